@@ -1,0 +1,1 @@
+"""Gang scheduling for Spark on Kubernetes: a job starts whole, or waits holding nothing."""

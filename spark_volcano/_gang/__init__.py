@@ -1,0 +1,1 @@
+"""What every workload shares: quantities, pod arithmetic, names and the PodGroup."""

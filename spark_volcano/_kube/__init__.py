@@ -1,0 +1,1 @@
+"""The edge to the API server: credentials, requests and watches, all as plain JSON."""

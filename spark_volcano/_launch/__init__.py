@@ -1,0 +1,1 @@
+"""Starts Spark for a plan, and hands the job to the supervisor."""

@@ -1,0 +1,1 @@
+"""The pure planner: a Spark job in, a plan out. It needs no cluster and no JVM."""
