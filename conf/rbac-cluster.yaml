@@ -1,0 +1,25 @@
+# Optional and read-only. Jobs run without it, but preflight then skips its checks of queues,
+# priority classes and nodes, and `explain` has no figures to give.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: spark-volcano-reader
+rules:
+  - apiGroups: [scheduling.volcano.sh]
+    resources: [queues, podgroups]
+    verbs: [get, list]
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses]
+    verbs: [get, list]
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [list]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: spark-volcano-reader
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: spark-volcano-reader}
+subjects:
+  # Every service account. Narrow it to system:serviceaccounts:NAMESPACE, or name your users.
+  - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:serviceaccounts"}

@@ -1,0 +1,73 @@
+# The least that jobs need in their namespace: kubectl apply -n NAMESPACE -f conf/rbac.yaml
+#
+# `spark` is what drivers run as (spark.kubernetes.authenticate.driver.serviceAccountName).
+# `spark-submitter` is whoever runs spark-volcano. Bind its Role to your users as well.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: spark
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: spark-submitter
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: spark-driver
+rules:
+  - apiGroups: [""]
+    resources: [pods, configmaps, services, persistentvolumeclaims]
+    verbs: [create, get, list, watch, patch, delete, deletecollection]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: spark-submitter
+rules:
+  # The gang: its group, its placeholders and the driver's log.
+  - apiGroups: [scheduling.volcano.sh]
+    resources: [podgroups]
+    verbs: [create, get, list, watch, patch, delete]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [create, get, list, watch, patch, delete, deletecollection]
+  - apiGroups: [""]
+    resources: [pods/log]
+    verbs: [get]
+  # What spark-submit creates beside the driver.
+  - apiGroups: [""]
+    resources: [services, configmaps]
+    verbs: [create, patch]
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
+    verbs: [create, patch]
+  # Taking turns under a quota, and preflight.
+  - apiGroups: [""]
+    resources: [resourcequotas]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [serviceaccounts]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [list]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: spark-driver
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: spark-driver}
+subjects:
+  - {kind: ServiceAccount, name: spark}
+  # In client mode the submitter is the driver. Drop this line if you run cluster mode only.
+  - {kind: ServiceAccount, name: spark-submitter}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: spark-submitter
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: spark-submitter}
+subjects:
+  - {kind: ServiceAccount, name: spark-submitter}
