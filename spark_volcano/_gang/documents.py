@@ -243,7 +243,7 @@ class _Builder:
         result: Any = {} if is_map else [None] * len(node.value)
         self.origins._alive.append(result)
         for key, child in node.value.items() if is_map else enumerate(node.value):
-            self._characters += len(key) if is_map else 0
+            self._characters += len(str(key))
             result[key] = self._expand(child, depth + 1, as_text=name in _TEXT_MAPS, name=key)
             spelling = child.value if isinstance(child.value, str) else None
             self.origins._entries[id(result), key] = (child.line, spelling)
