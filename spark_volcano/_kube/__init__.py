@@ -1,1 +1,1 @@
-"""The edge to the API server: credentials, requests and watches, all as plain JSON."""
+"""The Kubernetes API as plain JSON, with retries and renewed credentials."""

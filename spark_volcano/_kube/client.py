@@ -1,0 +1,291 @@
+"""Requests to the API server. Faults that may pass are retried with back-off."""
+
+import json
+import random
+import ssl
+import time
+from collections.abc import Iterator, Mapping
+from email.utils import parsedate_to_datetime
+from urllib.parse import urlencode
+
+import urllib3
+
+from spark_volcano._errors import ClusterError
+from spark_volcano._gang.marks import Object
+from spark_volcano._kube.credentials import Credentials
+from spark_volcano._kube.resources import Resource
+
+FIRST_CONTACT_PATIENCE = 10.0
+"""Seconds of retries while the server has never answered: the address is probably wrong."""
+PATIENCE = 600.0
+"""Seconds of retries once it has."""
+
+_FIELD_MANAGER = "spark-volcano"
+_PAGE = 500
+_PASSING = {408, 429, 500, 502, 503, 504}
+
+Query = Mapping[str, object]
+
+
+class ApiError(ClusterError):
+    """The API server answered, and said no."""
+
+    def __init__(self, status: int, message: str, reason: str = "") -> None:
+        super().__init__(message)
+        self.status = status
+        self.reason = reason
+
+    @property
+    def over_quota(self) -> bool:
+        return self.status == 403 and is_quota_refusal(str(self))
+
+
+class UnreachableError(ClusterError):
+    """Retries did not get an answer."""
+
+
+def is_quota_refusal(message: str) -> bool:
+    return "exceeded quota" in message or "status unknown for quota" in message
+
+
+def back_off() -> Iterator[float]:
+    """Growing pauses, spread so that clients which failed together do not return together."""
+    pause = 0.1
+    while True:
+        yield pause * random.uniform(0.5, 1.5)
+        pause = min(pause * 2, 5.0)
+
+
+class Client:
+    """Safe to share between threads."""
+
+    def __init__(self, credentials: Credentials) -> None:
+        self.credentials = credentials
+        self._answered = False
+        self._skew = 0.0
+
+    def now(self) -> float:
+        """The time by the API server's clock, so that all machines agree on what is stale."""
+        return time.time() + self._skew
+
+    def get(self, resource: Resource, namespace: str | None, name: str) -> Object | None:
+        try:
+            return self.request("GET", resource.path(namespace, name))
+        except ApiError as error:
+            if error.status == 404:
+                return None
+            raise
+
+    def snapshot(
+        self, resource: Resource, namespace: str | None, labels: str = "", fields: str = ""
+    ) -> tuple[list[Object], str]:
+        """All matching objects, and the version to watch from."""
+        query: Query = {"labelSelector": labels, "fieldSelector": fields, "limit": _PAGE}
+        items: list[Object] = []
+        while True:
+            try:
+                page = self.request("GET", resource.path(namespace), query=query)
+            except ApiError as error:
+                if error.status != 410 or "continue" not in query:
+                    raise
+                items, query = [], {"labelSelector": labels, "fieldSelector": fields}
+                continue
+            items += page.get("items") or []
+            if not page["metadata"].get("continue"):
+                return items, page["metadata"]["resourceVersion"]
+            query = {**query, "continue": page["metadata"]["continue"]}
+
+    def create(
+        self,
+        resource: Resource,
+        namespace: str | None,
+        body: Object,
+        *,
+        dry_run: bool = False,
+        strict: bool = False,
+    ) -> Object:
+        """A create whose answer was lost is not doubled: the retry finds the first one."""
+        query = {"fieldManager": _FIELD_MANAGER, **_checks(dry_run, strict)}
+        faults: list[str] = []
+        pauses = back_off()
+        for _ in range(20):
+            try:
+                response = self.open("POST", resource.path(namespace), query, body, faults=faults)
+                return _parse(response)
+            except ApiError as error:
+                if error.reason == "AlreadyExists" and faults:
+                    if found := self.get(resource, namespace, body["metadata"]["name"]):
+                        return found
+                elif error.reason != "Conflict":  # Two creates raced to update a quota's status.
+                    raise
+            time.sleep(next(pauses))
+        raise ClusterError(f"Creating {resource.plural} keeps conflicting with other writers.")
+
+    def patch(self, resource: Resource, namespace: str | None, name: str, patch: Object) -> Object:
+        """A JSON merge patch. `metadata.resourceVersion` or `uid` in it is a precondition."""
+        path, query = resource.path(namespace, name), {"fieldManager": _FIELD_MANAGER}
+        return _parse(self.open("PATCH", path, query, patch, "application/merge-patch+json"))
+
+    def apply(
+        self, resource: Resource, namespace: str | None, body: Object, *, dry_run: bool = False
+    ) -> Object:
+        """Server-side apply, taking over the fields in `body` and refusing unknown ones."""
+        path = resource.path(namespace, body["metadata"]["name"])
+        query = {"fieldManager": _FIELD_MANAGER, "force": "true", **_checks(dry_run, True)}
+        return _parse(self.open("PATCH", path, query, body, "application/apply-patch+yaml"))
+
+    def delete(
+        self,
+        resource: Resource,
+        namespace: str | None,
+        name: str,
+        *,
+        uid: str | None = None,
+        grace: int | None = None,
+    ) -> None:
+        """Gone already is fine, and so is another object of that name when `uid` is given."""
+        options = _delete_options(grace) | ({"preconditions": {"uid": uid}} if uid else {})
+        try:
+            self.request("DELETE", resource.path(namespace, name), body=options)
+        except ApiError as error:
+            if error.status not in (404, 409):
+                raise
+
+    def delete_all(
+        self, resource: Resource, namespace: str, labels: str, *, grace: int | None = None
+    ) -> None:
+        if not labels:
+            raise ValueError("an empty selector would delete everything")
+        query = {"labelSelector": labels}
+        self.request("DELETE", resource.path(namespace), query=query, body=_delete_options(grace))
+
+    def request(
+        self, method: str, path: str, *, query: Query | None = None, body: Object | None = None
+    ) -> Object:
+        return _parse(self.open(method, path, query, body))
+
+    def open(
+        self,
+        method: str,
+        path: str,
+        query: Query | None = None,
+        body: Object | None = None,
+        content_type: str = "application/json",
+        *,
+        stream: bool = False,
+        read_timeout: float | None = 65.0,
+        patience: float | None = None,
+        faults: list[str] | None = None,
+    ) -> urllib3.BaseHTTPResponse:
+        """Send until the server gives a lasting answer. Retried faults are added to `faults`."""
+        given = {name: value for name, value in (query or {}).items() if value not in ("", None)}
+        target = f"{path}?{urlencode(given)}" if given else path
+        if patience is None:
+            patience = PATIENCE if self._answered else FIRST_CONTACT_PATIENCE
+        give_up, pauses, refusals = time.monotonic() + patience, back_off(), 0
+        while True:
+            pause = next(pauses)
+            try:
+                response = self._send(method, target, body, content_type, stream, read_timeout)
+                if response.status < 300:
+                    self._answered = True
+                    return response
+                error = _refusal(response)
+            except (urllib3.exceptions.HTTPError, OSError) as failure:
+                fault = self._describe(failure)
+            else:
+                fault = f"HTTP {error.status}: {error}"
+                if error.status == 401:
+                    # Whatever rotates a token may be late, but a wrong one never comes right.
+                    refusals += 1
+                    if not self._answered and refusals > 2:
+                        raise ApiError(401, self._unauthorized())
+                    self.credentials.renew()
+                elif error.status not in _PASSING:
+                    raise error
+                if (asked := response.headers.get("Retry-After", "")).isdigit():
+                    pause = max(pause, min(int(asked), 30))
+            if time.monotonic() + pause > give_up:
+                raise UnreachableError(
+                    f"No answer from the API server {self.credentials.server}: {fault}. "
+                    "Check the address, the credentials and the network."
+                )
+            if faults is not None:
+                faults.append(fault)
+            time.sleep(pause)
+
+    def _send(
+        self,
+        method: str,
+        target: str,
+        body: Object | None,
+        content_type: str,
+        stream: bool,
+        read_timeout: float | None,
+    ) -> urllib3.BaseHTTPResponse:
+        headers = {"User-Agent": "spark-volcano", "Accept": "application/json, */*"}
+        if body is not None:
+            headers["Content-Type"] = content_type
+        response = self.credentials.pool.request(
+            method,
+            self.credentials.server + target,
+            body=None if body is None else json.dumps(body).encode(),
+            headers=headers | self.credentials.headers(),
+            timeout=urllib3.Timeout(connect=10, read=read_timeout),
+            retries=False,
+            preload_content=not stream,
+        )
+        try:
+            skew = parsedate_to_datetime(response.headers["Date"]).timestamp() + 0.5 - time.time()
+        except (KeyError, ValueError):
+            return response
+        if abs(skew - self._skew) > 3:  # The header counts whole seconds, and takes time to come.
+            self._skew = skew if abs(skew) > 3 else 0.0
+        return response
+
+    def _describe(self, failure: Exception) -> str:
+        if any(isinstance(cause, ssl.SSLCertVerificationError) for cause in failure.args):
+            raise ClusterError(
+                f"The certificate of {self.credentials.server} is not trusted: {failure}. "
+                "Give its CA in the kubeconfig, or in Spark's caCertFile key."
+            ) from None
+        return str(failure.__cause__ or failure)
+
+    def _unauthorized(self) -> str:
+        return (
+            f"The API server {self.credentials.server} does not accept these credentials. "
+            "Log in again, or check the kubeconfig and Spark's authenticate keys."
+        )
+
+    def list(
+        self, resource: Resource, namespace: str | None, labels: str = "", fields: str = ""
+    ) -> list[Object]:
+        return self.snapshot(resource, namespace, labels, fields)[0]
+
+
+def _checks(dry_run: bool, strict: bool) -> dict[str, str]:
+    return {"dryRun": "All" if dry_run else "", "fieldValidation": "Strict" if strict else ""}
+
+
+def _delete_options(grace: int | None) -> Object:
+    options: Object = {"apiVersion": "v1", "kind": "DeleteOptions"}
+    return options if grace is None else options | {"gracePeriodSeconds": grace}
+
+
+def _parse(response: urllib3.BaseHTTPResponse) -> Object:
+    try:
+        parsed: Object = json.loads(response.data)
+    except ValueError:
+        raise ClusterError(
+            "The answer is not from a Kubernetes API server. Check the address."
+        ) from None
+    return parsed
+
+
+def _refusal(response: urllib3.BaseHTTPResponse) -> ApiError:
+    try:
+        status = json.loads(response.data)
+        return ApiError(response.status, status["message"], status.get("reason", ""))
+    except (ValueError, KeyError, TypeError):
+        text = response.data.decode(errors="replace").strip()[:200]
+        return ApiError(response.status, text or f"HTTP {response.status}")
