@@ -1,0 +1,1 @@
+"""Real clusters, and the tests that run on them."""

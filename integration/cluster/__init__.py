@@ -1,0 +1,1 @@
+"""Starts real clusters and acts on them as their administrator."""

@@ -1,0 +1,144 @@
+"""Real etcd, API server, controller manager and Volcano, as children of this process."""
+
+import secrets
+import socket
+import subprocess
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from integration.cluster.admin import Admin
+from integration.cluster.kubeconfig import write_kubeconfig
+from integration.cluster.program import Program, flags
+from integration.cluster.volcano import Scheduler, client_flags, run_volcano
+from integration.install import KUBERNETES
+
+LOOPBACK = "127.0.0.1"
+SERVICE_RANGE = "10.96.0.0/24"
+BIN = KUBERNETES / "bin"
+
+
+@dataclass
+class ControlPlane:
+    admin: Admin
+    api_server: Program
+    controller_manager: Program
+    scheduler: Scheduler
+    volcano_controllers: Program
+    certificate: Path
+    """The API server's certificate, which is its own authority. A proxy can serve it too."""
+    key: Path
+    _api_server_starts: int = 1
+
+    def restore(self) -> None:
+        """Undoes whatever a test stopped, restarted or configured."""
+        clients = (self.controller_manager, self.volcano_controllers)
+        self.api_server.start()
+        if self.api_server.starts != self._api_server_starts:
+            # Their watches back off for up to a minute, during which their caches are stale.
+            self._api_server_starts = self.api_server.starts
+            for program in (*clients, self.scheduler):
+                program.stop()
+        stopped = [program for program in clients if not program.running]
+        for program in stopped:
+            program.launch()
+        self.scheduler.configure()
+        for program in stopped:
+            program.start()
+
+
+@contextmanager
+def run_control_plane(
+    directory: Path, address: str = LOOPBACK, port: int = 0
+) -> Iterator[ControlPlane]:
+    """Runs a control plane with its files and logs in `directory`, whose path must be short."""
+    etcd_port, peer_port, free_port = free_ports(3)
+    port = port or free_port
+    certificate, key = _make_certificate(directory, address)
+    token = secrets.token_hex(16)
+    (directory / "tokens.csv").write_text(f"{token},admin,admin,system:masters\n")
+    server = f"https://{address}:{port}"
+    admin = Admin(
+        write_kubeconfig(directory / "kubeconfig", server, certificate.read_bytes(), token)
+    )
+
+    etcd_url, peer_url = f"http://{LOOPBACK}:{etcd_port}", f"http://{LOOPBACK}:{peer_port}"
+    etcd_options = {
+        "data-dir": directory / "etcd",
+        "listen-client-urls": etcd_url,
+        "advertise-client-urls": etcd_url,
+        "listen-peer-urls": peer_url,
+        "initial-advertise-peer-urls": peer_url,
+        "initial-cluster": f"default={peer_url}",
+        "unsafe-no-fsync": "true",
+    }
+    etcd = Program(
+        directory / "etcd.log", [BIN / "etcd", *flags(etcd_options)], lambda: _listens(etcd_port)
+    )
+
+    api_options = {
+        "etcd-servers": etcd_url,
+        "bind-address": address,
+        "advertise-address": address,
+        "secure-port": port,
+        "tls-cert-file": certificate,
+        "tls-private-key-file": key,
+        "token-auth-file": directory / "tokens.csv",
+        "authorization-mode": "RBAC",
+        "service-account-issuer": server,
+        "service-account-key-file": key,
+        "service-account-signing-key-file": key,
+        "service-cluster-ip-range": SERVICE_RANGE,
+        "endpoint-reconciler-type": "none",  # an endpoint cannot be a loopback address
+        "feature-gates": "WatchList=false",  # etcd 3.4 cannot report a watch's progress
+        "disable-admission-plugins": "TaintNodesByCondition",  # nothing would lift the taint
+        "kubelet-preferred-address-types": "InternalIP",  # there is no DNS
+    }
+    api_server = Program(
+        directory / "api-server.log", [BIN / "kube-apiserver", *flags(api_options)], admin.is_ready
+    )
+
+    manager_options = {
+        "controllers": "*,-node-lifecycle-controller",  # simulated nodes send no heartbeat
+        "root-ca-file": certificate,
+        "service-account-private-key-file": key,
+        "secure-port": 0,
+        "flex-volume-plugin-dir": directory / "volume-plugins",
+    }
+    manager = Program(
+        directory / "controller-manager.log",
+        [BIN / "kube-controller-manager", *client_flags(admin), *flags(manager_options)],
+        lambda: admin.get("serviceaccounts", "default", "default"),
+    )
+
+    with ExitStack() as stack:
+        for program in (etcd, api_server):
+            stack.callback(program.stop)
+            program.start()
+        # The CRDs come first: the garbage collector looks for new kinds only every 30 seconds.
+        scheduler, controllers = stack.enter_context(run_volcano(admin, directory))
+        stack.callback(manager.stop)
+        for program in (manager, scheduler, controllers):
+            program.start()
+        yield ControlPlane(admin, api_server, manager, scheduler, controllers, certificate, key)
+
+
+def free_ports(count: int) -> list[int]:
+    with ExitStack() as stack:
+        sockets = [stack.enter_context(socket.create_server((LOOPBACK, 0))) for _ in range(count)]
+        return [each.getsockname()[1] for each in sockets]
+
+
+def _listens(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((LOOPBACK, port)) == 0
+
+
+def _make_certificate(directory: Path, address: str) -> tuple[Path, Path]:
+    certificate, key = directory / "server.crt", directory / "server.key"
+    command = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", "7"]
+    command += ["-subj", "/CN=test-cluster", "-out", str(certificate), "-keyout", str(key)]
+    command += ["-addext", f"subjectAltName=IP:{address},IP:{LOOPBACK},DNS:localhost"]
+    subprocess.run(command, check=True, capture_output=True)
+    return certificate, key

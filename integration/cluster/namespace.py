@@ -1,0 +1,68 @@
+"""A namespace that is set up as the manual tells users to."""
+
+import secrets
+from pathlib import Path
+
+from integration.cluster.admin import Admin, Object
+from integration.cluster.kubeconfig import write_kubeconfig
+from integration.install import CHECKOUT
+
+SUBMITTER = "spark-submitter"
+TOKEN_SECONDS = 6 * 3600
+
+
+class Namespace(Admin):
+    """A fresh namespace with conf/rbac.yaml applied, and the administrator's calls within it.
+
+    `kubeconfig` has only the rights of `spark-submitter`; `admin_kubeconfig` has all.
+    """
+
+    def __init__(self, admin: Admin, directory: Path, labels: dict[str, str] | None = None) -> None:
+        self.name = f"test-{secrets.token_hex(4)}"
+        super().__init__(admin.admin_kubeconfig, self.name)
+        self._directory = directory
+        metadata = {"name": self.name, "labels": labels or {}}
+        self.create({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})
+        self.apply_file(CHECKOUT / "conf" / "rbac.yaml")
+        self.wait(lambda: self.get("serviceaccounts", "default"), "the default service account")
+        self.kubeconfig = self.kubeconfig_for(SUBMITTER)
+
+    def token(self, account: str = SUBMITTER) -> str:
+        request = {"spec": {"expirationSeconds": TOKEN_SECONDS}}
+        reply = self.request("POST", f"{self.path('serviceaccounts', account)}/token", request)
+        return str(reply["status"]["token"])
+
+    def kubeconfig_for(self, account: str = SUBMITTER, server: str | None = None) -> Path:
+        """A new kubeconfig for a service account here. `server` can name a proxy."""
+        path = self._directory / f"{account}-{secrets.token_hex(4)}.kubeconfig"
+        token = self.token(account)
+        return write_kubeconfig(path, server or self.server, self.ca, token, self.name)
+
+    def pods(self, labels: str = "") -> list[Object]:
+        return self.list("pods", labels)
+
+    def bound_pods(self, labels: str = "") -> list[Object]:
+        """The pods that take room on a node."""
+        return [
+            pod
+            for pod in self.pods(labels)
+            if pod["spec"].get("nodeName") and pod["status"]["phase"] in ("Pending", "Running")
+        ]
+
+    def wait_for_phase(self, pod: str, phase: str, timeout: float = 30) -> Object:
+        def reached() -> Object | None:
+            found = self.get("pods", pod)
+            return found if found and found["status"]["phase"] == phase else None
+
+        return self.wait(reached, f"pod {pod} to be {phase}", timeout)
+
+    def remove(self) -> None:
+        """Frees nodes and queues now; the namespace itself follows in the background."""
+        self.delete("namespaces", self.name)  # from here on, nothing new can be created in it
+
+        def emptied() -> bool:
+            for resource in ("jobs.batch.volcano.sh", "pods", "podgroups"):
+                self.delete_all(resource)
+            return not self.pods() and not self.list("podgroups")
+
+        self.wait(emptied, f"namespace {self.name} to empty")

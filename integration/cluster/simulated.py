@@ -1,0 +1,24 @@
+"""The control-plane tier: a real control plane on loopback, with a simulated kubelet."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from integration import install
+from integration.cluster.control_plane import ControlPlane, run_control_plane
+from integration.cluster.simulated_kubelet import SimulatedKubelet
+
+
+@contextmanager
+def simulated_cluster() -> Iterator[tuple[ControlPlane, SimulatedKubelet]]:
+    """Installs what is missing and runs the tier. It has no nodes until `Scratch` adds some."""
+    install.in_parallel(
+        install.volcano, install.kubernetes, lambda: install.debian(install.BASE_PROGRAMS)
+    )
+    with (
+        tempfile.TemporaryDirectory(prefix="spark-volcano-") as directory,
+        run_control_plane(Path(directory)) as control_plane,
+        SimulatedKubelet(control_plane.admin).running() as kubelet,
+    ):
+        yield control_plane, kubelet

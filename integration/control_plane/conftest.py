@@ -1,0 +1,38 @@
+"""The control-plane tier: one real control plane per pytest run, with simulated nodes."""
+
+import pytest
+
+from integration.cluster.simulated import simulated_cluster
+
+
+@pytest.fixture(scope="session")
+def tier():
+    with simulated_cluster() as parts:
+        yield parts
+
+
+@pytest.fixture(scope="session")
+def admin(tier):
+    return tier[0].admin
+
+
+@pytest.fixture(scope="session")
+def kubelet(tier):
+    return tier[1]
+
+
+@pytest.fixture
+def control_plane(tier, scratch):
+    """The programs, to stop, start or configure. Restored before the test's objects go."""
+    yield tier[0]
+    tier[0].restore()
+
+
+@pytest.fixture
+def scheduler(control_plane):
+    return control_plane.scheduler
+
+
+@pytest.fixture
+def add_node(scratch):
+    return scratch.node

@@ -1,0 +1,131 @@
+"""The tier itself: what the other tests take for granted."""
+
+import pytest
+
+from integration.cluster.admin import Admin, ApiError
+
+
+def group(name, members, **spec):
+    return {
+        "apiVersion": "scheduling.volcano.sh/v1beta1",
+        "kind": "PodGroup",
+        "metadata": {"name": name},
+        "spec": {"minMember": members, **spec},
+    }
+
+
+def pod(name, group="", containers=("main",), image="spark", **spec):
+    annotations = {"scheduling.k8s.io/group-name": group} if group else {}
+    resources = {"requests": {"cpu": "1"}}
+    return {
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "metadata": {"name": name, "annotations": annotations},
+        "spec": {
+            "schedulerName": "volcano",
+            "restartPolicy": "Never",
+            "containers": [{"name": c, "image": image, "resources": resources} for c in containers],
+            **spec,
+        },
+    }
+
+
+def state(pod, container="main"):
+    return next(s["state"] for s in pod["status"]["containerStatuses"] if s["name"] == container)
+
+
+def test_a_gang_is_bound_whole_or_not_at_all(namespace, add_node):
+    add_node(cpu=2)
+    add_node(cpu=16, taints=["pool=other:NoSchedule"])
+    namespace.create(group("gang", 3, queue="etl"))
+    for index in range(3):
+        namespace.create(pod(f"member-{index}", "gang"))
+    namespace.wait(
+        lambda: all(p["status"].get("conditions") for p in namespace.pods()), "a refusal"
+    )
+    namespace.holds(lambda: not namespace.bound_pods(), "no member is bound")
+
+    add_node(cpu=1)
+    for index in range(3):
+        namespace.wait_for_phase(f"member-{index}", "Running")
+
+
+def test_the_submitter_has_only_its_role(namespace):
+    submitter = Admin(namespace.kubeconfig, namespace.name)
+    assert submitter.create(group("allowed", 1))["spec"]["queue"] == "default"
+    with pytest.raises(ApiError, match="403"):
+        submitter.list("secrets")
+
+
+def test_admission_and_garbage_collection_are_real(scratch):
+    restricted = scratch.namespace({"pod-security.kubernetes.io/enforce": "restricted"})
+    with pytest.raises(ApiError, match="violates PodSecurity"):
+        restricted.create(pod("plain"))
+
+    namespace = scratch.namespace()
+    quota = {"metadata": {"name": "one"}, "spec": {"hard": {"pods": "1"}}}
+    namespace.create({"apiVersion": "v1", "kind": "ResourceQuota", **quota})
+    namespace.wait(lambda: namespace.get("resourcequotas", "one")["status"], "the quota's status")
+    owner = namespace.create(group("owner", 1))
+    owned = pod("owned", "owner")
+    owned["metadata"]["ownerReferences"] = [
+        {key: {**owner, **owner["metadata"]}[key] for key in ("apiVersion", "kind", "name", "uid")}
+    ]
+    namespace.create(owned)
+    with pytest.raises(ApiError, match="exceeded quota"):
+        namespace.create(pod("second"))
+    namespace.delete("podgroups", "owner")
+    namespace.wait(lambda: not namespace.pods(), "the owned pod to go", timeout=10)
+
+
+def test_a_sidecar_keeps_its_pod_running(namespace, add_node, kubelet):
+    add_node()
+    created = namespace.create(pod("two", containers=("sidecar", "main")))
+    after = kubelet.end(created, 137, reason="OOMKilled")
+    assert after["status"]["phase"] == "Running"
+    assert state(after)["terminated"]["reason"] == "OOMKilled"
+    assert kubelet.end(created, 0, container="sidecar")["status"]["phase"] == "Failed"
+
+
+def test_pods_expire_fail_to_pull_are_evicted_and_are_deleted(namespace, add_node, kubelet):
+    add_node()
+    names = ("expiring", "evicted", "deleted")
+    for name in names:
+        namespace.create(pod(name))
+    namespace.create(pod("unpullable", image="missing:1"))
+    running = {name: namespace.wait_for_phase(name, "Running") for name in names}
+
+    namespace.patch("pods", "expiring", {"spec": {"activeDeadlineSeconds": 2}})
+    assert namespace.wait_for_phase("expiring", "Failed")["status"]["reason"] == "DeadlineExceeded"
+    assert kubelet.evict(running["evicted"])["status"]["reason"] == "Evicted"
+
+    namespace.delete("pods", "deleted")
+    events = namespace.watch("pods", running["deleted"]["metadata"]["resourceVersion"])
+    last = next(event["object"] for event in events if event["type"] == "DELETED")
+    assert state(last)["terminated"]["exitCode"] == 143
+
+    unpullable = namespace.wait_for_phase("unpullable", "Pending")
+    assert state(unpullable)["waiting"]["reason"] == "ImagePullBackOff"
+
+
+def test_another_configuration_takes_effect(namespace, add_node, add_queue, scheduler):
+    scheduler.configure(actions="enqueue, allocate, backfill, reclaim")
+    add_node(cpu=2)
+    namespace.create(group("borrower", 1, queue=add_queue(reclaimable=True)))
+    for name in ("first", "second"):
+        namespace.create(pod(name, "borrower"))
+        namespace.wait_for_phase(name, "Running")
+    namespace.create(group("lender", 1, queue=add_queue()))
+    namespace.create(pod("claimant", "lender"))
+    namespace.wait_for_phase("claimant", "Running")
+    assert len(namespace.pods()) == 2
+
+
+def test_scheduling_resumes_after_restarts(namespace, add_node, control_plane):
+    add_node()
+    control_plane.scheduler.stop()
+    namespace.create(pod("patient"))
+    namespace.holds(lambda: not namespace.bound_pods(), "nothing is bound", seconds=0.5)
+    control_plane.api_server.restart()
+    control_plane.restore()
+    namespace.wait_for_phase("patient", "Running")

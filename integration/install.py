@@ -1,0 +1,266 @@
+"""Installs what the tests need, where it is missing, into a cache outside the checkout.
+
+    python3 integration/install.py [venv | control-plane | full]
+
+Prints the directory of the project's virtual environment. It uses the standard library only,
+since it runs before that environment exists.
+"""
+
+from __future__ import annotations
+
+import argparse
+import fcntl
+import hashlib
+import importlib.util
+import os
+import shutil
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+
+def digest(*texts: str) -> str:
+    return hashlib.sha256("\0".join(texts).encode()).hexdigest()[:12]
+
+
+CHECKOUT = Path(__file__).resolve().parents[1]
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "spark-volcano"
+VENV = CACHE / f"venv-{digest(str(CHECKOUT))}"
+
+CONDA_PACKAGES = (
+    "kubernetes-server=1.34.3",
+    "kubernetes-node=1.34.3",
+    "kubernetes-client=1.34.3",
+    "etcd=3.4.16",
+)
+KUBERNETES = CACHE / f"kubernetes-{digest(*CONDA_PACKAGES)}"
+
+GO_MODULE = CHECKOUT / "integration" / "volcano"
+VOLCANO = CACHE / f"volcano-{digest((GO_MODULE / 'go.mod').read_text())}"
+
+CNI_PLUGINS = Path("/usr/lib/cni")
+SYSTEM_PATH = os.pathsep.join([os.environ.get("PATH", os.defpath), "/usr/sbin", "/sbin"])
+
+# Each program, and the Debian package that has it.
+BASE_PROGRAMS = {"java": "default-jre-headless", "openssl": "openssl", "setpriv": "util-linux"}
+NODE_PROGRAMS = {
+    "containerd": "containerd",
+    "runc": "runc",
+    str(CNI_PLUGINS / "bridge"): "containernetworking-plugins",
+    "iptables": "iptables",
+    "ip": "iproute2",
+    "busybox": "busybox-static",
+}
+
+PROGRESS_SECONDS = 20
+
+
+class SetupError(Exception):
+    """The cluster cannot be installed or started. The message says what to do."""
+
+
+def say(message: str) -> None:
+    sys.stderr.write(f"[setup] {message}\n")
+    sys.stderr.flush()
+
+
+@dataclass
+class Shell:
+    """Runs the commands of one part, with their output in its log."""
+
+    log: Path
+    lock: int
+
+    def run(self, *command: str | Path, cwd: Path = CHECKOUT, **env: str) -> None:
+        with self.log.open("a") as log:
+            # The command inherits the lock, so one that outlives a killed run still holds it.
+            status = subprocess.call(
+                command,
+                cwd=cwd,
+                env={**os.environ, "PATH": SYSTEM_PATH, **env},
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                pass_fds=[self.lock],
+            )
+        if status:
+            tail = "\n".join(self.log.read_text(errors="replace").splitlines()[-20:])
+            raise SetupError(f"{Path(command[0]).name} exited {status}. From {self.log}:\n{tail}")
+
+
+def ensure(name: str, title: str, ready: Callable[[], bool], make: Callable[[Shell], None]) -> None:
+    """Calls `make` unless the part is `ready`, under a lock that other runs respect."""
+    if ready():
+        return
+    CACHE.mkdir(parents=True, exist_ok=True)
+    started, ended = time.monotonic(), threading.Event()
+
+    def show_progress() -> None:
+        while not ended.wait(PROGRESS_SECONDS):
+            say(f"{title}: {time.monotonic() - started:.0f} s so far")
+
+    threading.Thread(target=show_progress, daemon=True).start()
+    try:
+        with (CACHE / f"{name}.lock").open("w") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                say(f"{title}: waiting for another run that is installing it")
+                fcntl.flock(lock, fcntl.LOCK_EX)
+            if not ready():
+                log = CACHE / f"{name}.log"
+                log.write_text("")
+                say(f"{title}: installing (log: {log})")
+                make(Shell(log, lock.fileno()))
+                say(f"{title}: done in {time.monotonic() - started:.0f} s")
+    finally:
+        ended.set()
+
+
+def ensure_directory(
+    directory: Path, title: str, fill: Callable[[Shell], None], version: str = "1"
+) -> None:
+    """Has `fill` make a directory, or update one of another version.
+
+    The stamp is written last, so what an interrupted run left is thrown away.
+    """
+    stamp = directory / ".installed"
+
+    def make(shell: Shell) -> None:
+        if stamp.exists():
+            stamp.unlink()
+        else:
+            shutil.rmtree(directory, ignore_errors=True)
+        fill(shell)
+        stamp.write_text(version)
+
+    ensure(directory.name, title, lambda: stamp.exists() and stamp.read_text() == version, make)
+
+
+def require(program: str, advice: str) -> str:
+    path = shutil.which(program, path=SYSTEM_PATH)
+    if not path:
+        raise SetupError(f"{program} is not on PATH. {advice}")
+    return path
+
+
+def conda_create(shell: Shell, prefix: Path, packages: Sequence[str]) -> None:
+    micromamba = require(
+        "micromamba", f"Install micromamba, which fetches {', '.join(packages)} from conda-forge."
+    )
+    channel = ["--override-channels", "--channel", "conda-forge"]
+    shell.run(micromamba, "create", "--yes", "--prefix", prefix, *channel, *packages)
+
+
+def find_uv() -> str:
+    directory = CACHE / "uv"
+
+    def fill(shell: Shell) -> None:
+        if importlib.util.find_spec("pip"):
+            shell.run(sys.executable, "-m", "pip", "install", "--target", directory, "uv")
+        else:
+            conda_create(shell, directory, ["uv"])
+
+    if found := shutil.which("uv"):
+        return found
+    ensure_directory(directory, "uv", fill)
+    return str(directory / "bin" / "uv")
+
+
+def venv() -> None:
+    """This checkout's environment: the project, editable, with every extra and the dev group."""
+    project = CHECKOUT / "pyproject.toml"
+    python = VENV / "bin" / "python"
+
+    def fill(shell: Shell) -> None:
+        uv = find_uv()
+        if not python.exists():
+            shell.run(uv, "venv", "--clear", "--python", sys.executable, VENV)
+        wanted = ["--editable", ".", "-r", str(project), "--all-extras", "--group", "dev"]
+        shell.run(uv, "pip", "install", "--python", python, *wanted)
+
+    ensure_directory(VENV, "Python environment", fill, digest(project.read_text()))
+
+
+def kubernetes() -> None:
+    ensure_directory(
+        KUBERNETES,
+        "Kubernetes and etcd",
+        lambda shell: conda_create(shell, KUBERNETES, CONDA_PACKAGES),
+    )
+
+
+def volcano() -> None:
+    """Volcano's programs and CRDs, from the pinned Go module."""
+
+    def fill(shell: Shell) -> None:
+        go = require("go", "Install Go 1.25 or newer, which builds Volcano.")
+        shell.run(go, "build", "-ldflags=-s -w", "-o", f"{VOLCANO}/", "tool", cwd=GO_MODULE)
+        locate = [go, "list", "-m", "-f", "{{.Dir}}", "volcano.sh/volcano"]
+        source = Path(subprocess.check_output(locate, cwd=GO_MODULE, text=True).strip())
+        (VOLCANO / "crds").mkdir()
+        for crd in source.glob("config/crd/volcano/bases/*.yaml"):
+            shutil.copyfile(crd, VOLCANO / "crds" / crd.name)
+
+    ensure_directory(VOLCANO, "Volcano (a Go build of about 4 minutes)", fill)
+
+
+def debian(programs: dict[str, str]) -> None:
+    def missing() -> list[str]:
+        return [p for name, p in programs.items() if not shutil.which(name, path=SYSTEM_PATH)]
+
+    def make(shell: Shell) -> None:
+        packages = missing()
+        if os.geteuid() != 0 or not shutil.which("apt-get"):
+            raise SetupError(f"Install these packages (Debian's names): {' '.join(packages)}")
+        shell.run("apt-get", "update")
+        options = ["--yes", "--no-install-recommends", "-o", "DPkg::Lock::Timeout=300"]
+        shell.run("apt-get", "install", *options, *packages, DEBIAN_FRONTEND="noninteractive")
+
+    ensure("debian", "System packages", lambda: not missing(), make)
+
+
+def in_parallel(*parts: Callable[[], object]) -> None:
+    def report(part: Callable[[], object]) -> bool:
+        try:
+            part()
+        except SetupError as error:
+            say(str(error))  # at once: the other parts may take minutes
+            return False
+        return True
+
+    with ThreadPoolExecutor(len(parts)) as pool:
+        if not all(list(pool.map(report, parts))):
+            raise SetupError("Set-up failed; the reason is above. What was installed is kept.")
+
+
+def control_plane() -> None:
+    in_parallel(volcano, kubernetes, venv, lambda: debian(BASE_PROGRAMS))
+
+
+def full() -> None:
+    in_parallel(volcano, kubernetes, venv, lambda: debian(BASE_PROGRAMS | NODE_PROGRAMS))
+
+
+def main() -> int:
+    targets = {"venv": venv, "control-plane": control_plane, "full": full}
+    parser = argparse.ArgumentParser(description="Install what the tests need.")
+    parser.add_argument("target", choices=targets, nargs="?", default="full")
+    try:
+        targets[parser.parse_args().target]()
+    except SetupError as error:
+        say(str(error))
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    print(VENV)
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
