@@ -1,6 +1,6 @@
 """Installs what the tests need, where it is missing, into a cache outside the checkout.
 
-    python3 integration/install.py [venv | control-plane | full]
+    python3 integration/install.py [venv | java | control-plane | full]
 
 Prints the directory of the project's virtual environment. It uses the standard library only,
 since it runs before that environment exists.
@@ -239,6 +239,10 @@ def in_parallel(*parts: Callable[[], object]) -> None:
             raise SetupError("Set-up failed; the reason is above. What was installed is kept.")
 
 
+def java() -> None:
+    debian({"java": BASE_PROGRAMS["java"]})
+
+
 def control_plane() -> None:
     in_parallel(volcano, kubernetes, venv, lambda: debian(BASE_PROGRAMS))
 
@@ -248,7 +252,7 @@ def full() -> None:
 
 
 def main() -> int:
-    targets = {"venv": venv, "control-plane": control_plane, "full": full}
+    targets = {"venv": venv, "java": java, "control-plane": control_plane, "full": full}
     parser = argparse.ArgumentParser(description="Install what the tests need.")
     parser.add_argument("target", choices=targets, nargs="?", default="full")
     try:

@@ -12,6 +12,7 @@ from integration.cluster.scratch import wait_until_open
 from integration.install import CHECKOUT, VOLCANO
 
 CONF = CHECKOUT / "conf"
+CLUSTER_CONF = [CONF / f"{name}.yaml" for name in ("queues", "priority-classes", "rbac-cluster")]
 PERIOD = 0.25
 """Seconds between scheduling cycles in tests. Volcano's own default is 1."""
 
@@ -83,7 +84,8 @@ class Scheduler(Program):
 def run_volcano(admin: Admin, directory: Path) -> Iterator[tuple[Scheduler, Program]]:
     """Installs the CRDs and the cluster-wide files of conf/, and launches both programs."""
     admin.install_crds(*sorted((VOLCANO / "crds").glob("*.yaml")))
-    apply_cluster_conf(admin)
+    for path in CLUSTER_CONF:
+        admin.apply_file(path)
     scheduler = Scheduler(admin, directory)
     controllers = Program(
         directory / "volcano-controllers.log",
@@ -99,8 +101,3 @@ def run_volcano(admin: Admin, directory: Path) -> Iterator[tuple[Scheduler, Prog
             stack.callback(program.stop)
             program.launch()
         yield scheduler, controllers
-
-
-def apply_cluster_conf(admin: Admin) -> None:
-    for name in ("queues.yaml", "priority-classes.yaml", "rbac-cluster.yaml"):
-        admin.apply_file(CONF / name)

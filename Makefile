@@ -1,0 +1,33 @@
+# Each target installs what it lacks, into a cache outside the checkout: see docs/testing.md.
+
+PYTHON ?= python3
+INSTALL = $(PYTHON) integration/install.py
+WITH_CLUSTER = $(PYTHON) integration/with-cluster
+# Prefix for a command of the project's Python environment.
+IN_VENV = venv=$$($(INSTALL) venv) && PATH="$$venv/bin:$$PATH"
+
+.PHONY: demo test unit test-differential test-control-plane test-real-spark lint
+.NOTPARALLEL:
+
+demo:
+	$(WITH_CLUSTER) python examples/demo.py
+
+test: unit $(if $(wildcard integration/differential),test-differential) test-control-plane test-real-spark
+
+unit:
+	$(IN_VENV) pytest tests $(ARGS)
+
+test-differential:
+	$(INSTALL) java >/dev/null
+	$(IN_VENV) pytest integration/differential $(ARGS)
+
+test-control-plane:
+	$(IN_VENV) pytest integration/control_plane $(ARGS)
+
+test-real-spark:
+	$(WITH_CLUSTER) pytest integration/real_spark $(ARGS)
+
+lint:
+	$(IN_VENV) ruff check . integration/with-cluster
+	$(IN_VENV) ruff format --check . integration/with-cluster
+	$(IN_VENV) mypy

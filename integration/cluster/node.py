@@ -1,0 +1,130 @@
+"""A real node: containerd and a kubelet, under process 1 of private mount and PID namespaces.
+
+When that process ends, the kernel ends every container and drops every mount.
+"""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from integration.cluster import image
+from integration.cluster.waiting import wait_for
+from integration.install import KUBERNETES
+
+NAME = "node"
+CPUS = 2
+BRIDGE = "cluster0"
+ADDRESS = "10.96.0.1"
+"""Also the `kubernetes` service's address, so pods reach the API server with no kube-proxy."""
+NETWORK = "10.96.0.0/16"
+
+_RUN = Path("/run")
+_SOCKET = _RUN / "containerd" / "containerd.sock"
+
+# The kubelet writes these host-wide settings unless it reads these values.
+_SYSCTLS = {
+    "vm/overcommit_memory": 1,
+    "vm/panic_on_oom": 0,
+    "kernel/panic": 10,
+    "kernel/panic_on_oops": 1,
+    "kernel/keys/root_maxkeys": 1_000_000,
+    "kernel/keys/root_maxbytes": 25_000_000,
+}
+
+
+def command(kubeconfig: Path) -> list[str | Path]:
+    isolate = ["unshare", "--mount", "--pid", "--fork", "--mount-proc", "--kill-child"]
+    return [*isolate, sys.executable, "-m", "integration.cluster.node", kubeconfig]
+
+
+def reserved_cpus() -> int:
+    """How many of this machine's CPUs a kubelet must hold back to offer `CPUS`."""
+    return max((os.cpu_count() or CPUS) - CPUS, 0)
+
+
+def _mount(*arguments: str | Path) -> None:
+    subprocess.run(["mount", "--no-mtab", *arguments], check=True)
+
+
+def _make_files_private() -> None:
+    _mount("--make-rshared", "/")  # unshare has already cut these mounts off from the host's
+    for path in (_RUN, "/var/log"):
+        _mount("-t", "tmpfs", "tmpfs", path)
+    # The overlay lets the mount points below exist without being made on the host.
+    for name in ("upper", "work"):
+        (_RUN / name).mkdir()
+    layers = f"lowerdir=/var/lib,upperdir={_RUN}/upper,workdir={_RUN}/work"
+    _mount("-t", "overlay", "-o", layers, "overlay", "/var/lib")
+    for name in ("cni", "containerd", "kubelet"):
+        Path("/var/lib", name).mkdir(exist_ok=True)
+        _mount("-t", "tmpfs", "tmpfs", f"/var/lib/{name}")
+    for name, value in _SYSCTLS.items():
+        stand_in, setting = _RUN / Path(name).name, Path("/proc/sys", name)
+        if setting.exists():
+            stand_in.write_text(f"{value}\n")
+            _mount("--bind", stand_in, setting)
+
+
+def _start_containerd() -> subprocess.Popen[bytes]:
+    pods = {"subnet": NETWORK, "rangeStart": "10.96.1.1", "gateway": ADDRESS}
+    bridge = {"type": "bridge", "bridge": BRIDGE, "ipam": {"type": "host-local", **pods}}
+    (_RUN / "cni").mkdir()
+    (_RUN / "cni" / "pods.conflist").write_text(
+        json.dumps({"cniVersion": "0.4.0", "name": "pods", "plugins": [bridge]})
+    )
+    config = Path(__file__).with_name("containerd.toml")
+    process = subprocess.Popen(["containerd", "--config", config])
+    wait_for(_SOCKET.exists, "containerd to listen", 60)
+    return process
+
+
+def _import_images() -> None:
+    load = ["ctr", "--namespace", "k8s.io", "images", "import", "-"]
+    with subprocess.Popen(load, stdin=subprocess.PIPE) as ctr:
+        assert ctr.stdin
+        image.write_images(ctr.stdin)
+    if ctr.returncode:
+        sys.exit("the images could not be imported")
+
+
+def _start_kubelet(kubeconfig: str) -> subprocess.Popen[bytes]:
+    config = {
+        "apiVersion": "kubelet.config.k8s.io/v1beta1",
+        "kind": "KubeletConfiguration",
+        "address": ADDRESS,
+        "containerRuntimeEndpoint": f"unix://{_SOCKET}",
+        "authentication": {"anonymous": {"enabled": True}, "webhook": {"enabled": False}},
+        "authorization": {"mode": "AlwaysAllow"},
+        "systemReserved": {"cpu": str(reserved_cpus())},
+        "cgroupsPerQOS": False,
+        "enforceNodeAllocatable": [],
+        "failSwapOn": False,
+        "makeIPTablesUtilChains": False,
+        "resolvConf": "",
+        "volumePluginDir": str(_RUN / "volume-plugins"),
+        "evictionHard": {"memory.available": "1Mi"},
+        "imageGCHighThresholdPercent": 100,
+    }
+    (_RUN / "kubelet.json").write_text(json.dumps(config))
+    options = ["--config", str(_RUN / "kubelet.json"), "--kubeconfig", kubeconfig]
+    options += ["--hostname-override", NAME, "--node-ip", ADDRESS]
+    return subprocess.Popen([KUBERNETES / "bin" / "kubelet", *options])
+
+
+def main(kubeconfig: str) -> None:
+    if os.getpid() != 1:
+        sys.exit("this changes mounts: start it with command(), in namespaces of its own")
+    _make_files_private()
+    containerd = _start_containerd()
+    _import_images()
+    wait_for(Path(kubeconfig).exists, "the control plane's kubeconfig", 60)
+    kubelet = _start_kubelet(kubeconfig)
+    while os.wait()[0] not in (containerd.pid, kubelet.pid):  # process 1 reaps every orphan
+        pass
+    sys.exit("containerd or the kubelet ended")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

@@ -1,0 +1,62 @@
+"""Every part of a cluster as a process of this machine, in a network that has no way out."""
+
+import ctypes
+import os
+import subprocess
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from integration import install
+from integration.cluster import image, node
+from integration.cluster.control_plane import run_control_plane
+from integration.cluster.program import Program
+from integration.providers import Cluster
+
+_CLONE_NEWNET = 0x40000000
+
+
+@contextmanager
+def provide(directory: Path) -> Iterator[Cluster]:
+    """Moves the calling thread into the cluster's network for good; its children inherit that."""
+    install.full()
+    image.base_layer()
+    install.say("Starting the cluster")
+    _enter_private_network()
+    with ExitStack() as stack:
+        worker = Program(
+            directory / "node.log",
+            node.command(directory / "kubeconfig"),
+            lambda: _has_ready_node(cluster),
+            {"PYTHONPATH": str(install.CHECKOUT), "XDG_CACHE_HOME": str(install.CACHE.parent)},
+        )
+        stack.callback(worker.stop)
+        worker.launch()  # it loads the image while the control plane starts
+        admin = stack.enter_context(run_control_plane(directory, node.ADDRESS, 443)).admin
+        conf = {"spark.kubernetes.driver.master": admin.server}
+        cluster = Cluster(admin, image.IMAGE, "Never", node.ADDRESS, conf)
+        worker.start()
+        yield cluster
+
+
+def _has_ready_node(cluster: Cluster) -> bool:
+    status = (cluster.admin.get("nodes", node.NAME) or {}).get("status", {})
+    return any((c["type"], c["status"]) == ("Ready", "True") for c in status.get("conditions", []))
+
+
+def _enter_private_network() -> None:
+    if ctypes.CDLL(None, use_errno=True).unshare(_CLONE_NEWNET):
+        raise install.SetupError(
+            f"Cannot make a network namespace: {os.strerror(ctypes.get_errno())}. "
+            "The local cluster needs root. Without it, use Docker or --kubeconfig."
+        )
+    ip = install.require("ip", "Install iproute2.")
+    prefix_length = node.NETWORK.partition("/")[2]
+    for arguments in (
+        ["link", "set", "lo", "up"],
+        # A bridge with no address of its own takes a new one whenever a pod comes or goes.
+        ["link", "add", node.BRIDGE, "address", "02:00:00:00:00:01", "type", "bridge"],
+        ["address", "add", f"{node.ADDRESS}/{prefix_length}", "dev", node.BRIDGE],
+        ["link", "set", node.BRIDGE, "up"],
+    ):
+        subprocess.run([ip, *arguments], check=True)
