@@ -19,6 +19,7 @@ CONTAINER_ANNOTATION = "spark-volcano/container"
 RECORD_ANNOTATION = "spark-volcano/record"
 STAGE_ANNOTATION = "spark-volcano/stage"
 SINCE_ANNOTATION = "spark-volcano/since"
+WAITED_ANNOTATION = "spark-volcano/waited"
 HEARTBEAT_ANNOTATION = "spark-volcano/heartbeat"
 
 VOLCANO_GROUP_ANNOTATION = "scheduling.k8s.io/group-name"

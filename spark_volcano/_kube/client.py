@@ -76,6 +76,16 @@ class Client:
                 return None
             raise
 
+    def list_if_allowed(
+        self, resource: Resource, namespace: str | None, labels: str = "", fields: str = ""
+    ) -> list[Object] | None:
+        try:
+            return self.list(resource, namespace, labels, fields)
+        except ApiError as error:
+            if error.status in (403, 404):
+                return None
+            raise
+
     def snapshot(
         self, resource: Resource, namespace: str | None, labels: str = "", fields: str = ""
     ) -> tuple[list[Object], str]:
@@ -113,7 +123,7 @@ class Client:
                 response = self.open("POST", resource.path(namespace), query, body, faults=faults)
                 return _parse(response)
             except ApiError as error:
-                if error.reason == "AlreadyExists" and faults:
+                if error.reason == "AlreadyExists" and faults and not dry_run:
                     if found := self.get(resource, namespace, body["metadata"]["name"]):
                         return found
                 elif error.reason != "Conflict":  # Two creates raced to update a quota's status.

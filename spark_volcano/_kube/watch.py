@@ -40,6 +40,7 @@ def hang_up(response: urllib3.BaseHTTPResponse | None) -> None:
 class Mirror:
     """`on_change(object, deleted)` is called for every change, in order, from any thread.
 
+    `trim` may drop from each object what the caller will not read.
     When the watch fails for good, `objects` raises, and `on_change` gets an empty object.
     """
 
@@ -52,10 +53,11 @@ class Mirror:
         labels: str = "",
         fields: str = "",
         on_change: Callable[[Object, bool], None],
+        trim: Callable[[Object], None] | None = None,
     ) -> None:
         self._client, self._resource, self._namespace = client, resource, namespace
         self._labels, self._fields = labels, fields
-        self._on_change = on_change
+        self._on_change, self._trim = on_change, trim
         self._lock = threading.RLock()
         self._objects: dict[str, Object] = {}
         self._deleted: set[str] = set()
@@ -116,6 +118,8 @@ class Mirror:
         known = self._objects.get(uid)
         if uid not in self._deleted and (known is None or _version(known) < _version(new)):
             new["metadata"].pop("managedFields", None)
+            if self._trim:
+                self._trim(new)
             self._objects[uid] = new
             self._on_change(new, False)
 

@@ -1,1 +1,1 @@
-"""Carries a gang through the protocol, deciding each step from what the cluster shows."""
+"""Carries the protocol out against a cluster."""

@@ -1,0 +1,82 @@
+"""What a Volcano queue may hold, and who holds it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from spark_volcano._gang.marks import Object
+from spark_volcano._gang.quantity import Resources, add, parse_resources
+from spark_volcano._kube.client import Client
+from spark_volcano._kube.resources import POD_GROUPS, PODS
+from spark_volcano._protocol import pod_state
+from spark_volcano._protocol.record import read_groups
+
+_LOOKED_INTO = 10
+"""Namespaces whose pods are listed to find groups that have none."""
+
+
+@dataclass(frozen=True)
+class Holder:
+    namespace: str
+    name: str
+    queue: str
+    share: Resources
+    """What its gang asked for. Empty when the group does not say."""
+    placed: bool
+    """If not, it was admitted and reserves its share with no pod on a node."""
+    podless: bool
+
+
+def queue_of(group: Object) -> str:
+    return str((group.get("spec") or {}).get("queue") or "default")
+
+
+def capability(queue: Object) -> Resources:
+    listed = parse_resources((queue.get("spec") or {}).get("capability"))
+    return {name: amount for name, amount in listed.items() if amount}
+
+
+def allocated(queue: Object) -> Resources:
+    listed = parse_resources((queue.get("status") or {}).get("allocated"))
+    return {name: amount for name, amount in listed.items() if amount}
+
+
+def state(queue: Object) -> str:
+    return str((queue.get("status") or {}).get("state") or "")
+
+
+def gang_size(group: Object) -> Resources:
+    """Ours keep it in their record, since `minResources` comes and goes."""
+    ours = read_groups([group])
+    return parse_resources(
+        ours[0].record.min_resources if ours else (group.get("spec") or {}).get("minResources")
+    )
+
+
+def reserved(holders: Sequence[Holder]) -> Resources:
+    return add(*(holder.share for holder in holders if not holder.placed))
+
+
+def find_holders(client: Client, namespace: str | None) -> list[Holder]:
+    """In all namespaces if we may look, else in this one."""
+    groups = client.list_if_allowed(POD_GROUPS, None)
+    if groups is None:
+        groups = client.list_if_allowed(POD_GROUPS, namespace) or []
+    holders = []
+    occupied: dict[str, set[str | None] | None] = {}
+    for group in groups:
+        phase, metadata = (group.get("status") or {}).get("phase"), group["metadata"]
+        placed, home = phase in ("Running", "Unknown"), metadata["namespace"]
+        if not placed and not (phase == "Inqueue" and group["spec"].get("minResources")):
+            continue
+        if not placed and home not in occupied and len(occupied) < _LOOKED_INTO:
+            pods = client.list_if_allowed(PODS, home)
+            occupied[home] = None if pods is None else set(map(pod_state.group_name, pods))
+        names = occupied.get(home)
+        podless = not placed and names is not None and metadata["name"] not in names
+        holders.append(
+            Holder(home, metadata["name"], queue_of(group), gang_size(group), placed, podless)
+        )
+    # Those that hold room for nothing come first: they are the ones to act on.
+    return sorted(
+        holders, key=lambda each: (not each.podless, each.placed, -each.share.get("cpu", 0))
+    )

@@ -1,0 +1,91 @@
+"""Streams the driver's log, across dropped connections, with no line lost or repeated."""
+
+import contextlib
+import re
+import threading
+
+import urllib3
+
+from spark_volcano._errors import SparkVolcanoError
+from spark_volcano._gang.marks import Object
+from spark_volcano._gang.report import Reporter
+from spark_volcano._kube.client import ApiError, Client
+from spark_volcano._kube.resources import PODS
+from spark_volcano._kube.watch import hang_up, lines
+from spark_volcano._protocol import pod_state
+
+_STAMPED = re.compile(r"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(?:\.(\d+))?(Z|[+-]\d\d:\d\d) (.*)", re.S)
+_DRAIN_SECONDS = 10.0
+
+
+class DriverLog:
+    def __init__(self, client: Client, driver: Object, reporter: Reporter) -> None:
+        self._client, self._reporter = client, reporter
+        metadata = driver["metadata"]
+        self._path = PODS.path(metadata["namespace"], metadata["name"]) + "/log"
+        self._container = pod_state.spark_container(driver)
+        self._ending = threading.Event()
+        self._abandoned = False
+        self._response: urllib3.BaseHTTPResponse | None = None
+        self._second = ""
+        self._shown_in_second = 0
+        self._shown = 0
+        self._thread = threading.Thread(target=self._follow, daemon=True)
+        self._thread.start()
+
+    def close(self, *, drain: bool) -> None:
+        """With `drain`, the container has ended: go on for as long as lines keep coming."""
+        self._ending.set()
+        shown = -1
+        while drain and self._thread.is_alive() and shown != self._shown:
+            shown = self._shown
+            self._thread.join(_DRAIN_SECONDS)
+        self._abandoned = True
+        hang_up(self._response)
+
+    def _follow(self) -> None:
+        pause, complained = 0.5, False
+        while not self._abandoned:
+            last, shown = self._ending.is_set(), self._shown
+            try:
+                self._read(follow=not last)
+            except (SparkVolcanoError, urllib3.exceptions.HTTPError, OSError, ValueError) as error:
+                forbidden = isinstance(error, ApiError) and error.status == 403
+                if (last or forbidden or pause > 4) and not (complained or self._abandoned):
+                    complained = True
+                    self._reporter.notice(f"The driver's log cannot be read: {error}")
+                if forbidden:
+                    return
+            if last:
+                return
+            pause = 0.5 if self._shown != shown else min(pause * 2, 60.0)
+            self._ending.wait(pause)
+
+    def _read(self, *, follow: bool) -> None:
+        query = {
+            "container": self._container,
+            "follow": str(follow).lower(),
+            "timestamps": "true",
+            "sinceTime": self._second,
+        }
+        response = self._response = self._client.open(
+            "GET", self._path, query, stream=True, read_timeout=300, patience=0 if follow else 1
+        )
+        # `sinceTime` counts whole seconds, so the lines of the last second come again.
+        repeated = self._shown_in_second
+        with contextlib.closing(response), contextlib.suppress(urllib3.exceptions.ReadTimeoutError):
+            for raw in lines(response):
+                if self._abandoned:
+                    return
+                if not (match := _STAMPED.fullmatch(raw.decode(errors="replace"))):
+                    continue  # The kubelet's own remark, such as that the log is gone.
+                second = match[1] + match[3]
+                if repeated and second <= self._second:
+                    repeated -= 1
+                    continue
+                repeated = 0
+                if second > self._second:
+                    self._second, self._shown_in_second = second, 0
+                self._shown_in_second += 1
+                self._shown += 1
+                self._reporter.output(match[4].removesuffix("\r"))
