@@ -36,7 +36,7 @@ _ENVIRONMENT = {
     "SPARK_HOME": "/opt/spark",
     "HOME": "/tmp",
     # Ahead of the zipped copy that Spark adds, whose byte code Python cannot cache.
-    "PYTHONPATH": "/opt/python-path",
+    "PYTHONPATH": "/opt/python-path:/opt/python-path/py4j.zip",
 }
 
 
@@ -109,7 +109,7 @@ def write_images(out: IO[bytes]) -> None:
     }
     entrypoints = {IMAGE: ["/opt/entrypoint.sh"], SANDBOX_IMAGE: ["/bin/sleep", "2147483647"]}
     manifest = []
-    with tarfile.open(fileobj=out, mode="w|", bufsize=1 << 20, copybufsize=1 << 20) as tar:
+    with tarfile.open(fileobj=out, mode="w|") as tar:
         archive = Layer(tar)
         archive.copy("base.tar", base / "layer.tar")
         archive.write("jobs.tar", jobs)
@@ -161,6 +161,7 @@ def _fill_base(layer: Layer, java: Path) -> None:
     subprocess.run([sys.executable, "-m", "compileall", "-qq", SPARK_HOME], check=False)
     layer.copy_tree("opt/spark", SPARK_HOME)
     layer.link("opt/python-path/pyspark", "/opt/spark")
+    layer.copy("opt/python-path/py4j.zip", next(SPARK_HOME.glob("python/lib/py4j-*.zip")))
 
     programs = [bash, busybox, python, *stdlib.glob("lib-dynload/*.so"), java / "bin" / "java"]
     for name, library in _shared_libraries([*programs, *java.glob("lib/**/*.so")]).items():

@@ -5,8 +5,10 @@ When that process ends, the kernel ends every container and drops every mount.
 
 import json
 import os
+import re
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from integration.cluster import image
@@ -42,6 +44,20 @@ def command(kubeconfig: Path) -> list[str | Path]:
 def reserved_cpus() -> int:
     """How many of this machine's CPUs a kubelet must hold back to offer `CPUS`."""
     return max((os.cpu_count() or CPUS) - CPUS, 0)
+
+
+def remove_cgroups(log: Path) -> None:
+    """Removes the cgroups of the containers that ended with the node, whose log has their IDs."""
+    containers = set(re.findall(r"\b[0-9a-f]{64}\b", log.read_text(errors="replace")))
+
+    def none_left() -> bool:
+        left = [Path(d) for d, _, _ in os.walk("/sys/fs/cgroup") if Path(d).name in containers]
+        for cgroup in left:
+            with suppress(OSError):  # busy until its last process has gone
+                cgroup.rmdir()
+        return not left
+
+    wait_for(none_left, "the containers' cgroups to go")
 
 
 def _mount(*arguments: str | Path) -> None:

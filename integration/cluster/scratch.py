@@ -38,7 +38,7 @@ class Scratch:
                 "spec": {"weight": 1, **spec},
             }
         )
-        wait_until_open(self._admin, name)
+        self._admin.wait(lambda: is_open(self._admin, name), f"queue {name} to open", 60)
         return name
 
     def node(
@@ -79,11 +79,8 @@ class Scratch:
             self._admin.delete(f"{obj['apiVersion']}/{obj['kind']}", obj["metadata"]["name"])
 
 
-def wait_until_open(admin: Admin, queue: str) -> None:
-    def is_open() -> bool:
-        return bool((admin.get("queues", queue) or {}).get("status", {}).get("state") == "Open")
-
-    admin.wait(is_open, f"queue {queue} to open", 60)
+def is_open(admin: Admin, queue: str) -> bool:
+    return bool((admin.get("queues", queue) or {}).get("status", {}).get("state") == "Open")
 
 
 def _parse_taint(text: str) -> Object:

@@ -19,6 +19,6 @@ def simulated_cluster() -> Iterator[tuple[ControlPlane, SimulatedKubelet]]:
     with (
         tempfile.TemporaryDirectory(prefix="spark-volcano-") as directory,
         run_control_plane(Path(directory)) as control_plane,
-        SimulatedKubelet(control_plane.admin).running() as kubelet,
+        SimulatedKubelet(control_plane).running() as kubelet,
     ):
         yield control_plane, kubelet

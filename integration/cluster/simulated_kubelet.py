@@ -6,16 +6,19 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from integration.cluster import pod_status
-from integration.cluster.admin import STRATEGIC, UNAVAILABLE, Admin, ApiError, Object
+from integration.cluster.admin import STRATEGIC, UNAVAILABLE, ApiError, Object
+from integration.cluster.control_plane import LOOPBACK, ControlPlane
+from integration.cluster.simulated_logs import LogServer
 
 TICK_SECONDS = 0.1
 
 
 class SimulatedKubelet:
-    """Starts bound pods, enforces their deadlines and completes their deletion."""
+    """Starts bound pods, enforces their deadlines, serves their logs and completes deletions."""
 
-    def __init__(self, admin: Admin) -> None:
-        self._admin = admin
+    def __init__(self, plane: ControlPlane) -> None:
+        self._admin = plane.admin
+        self._logs = LogServer(plane.admin, plane.certificate, plane.key)
         self._stopped = threading.Event()
         self._changed = threading.Event()
         self._pods: dict[str, Object] = {}
@@ -27,32 +30,51 @@ class SimulatedKubelet:
         name = container or pod["spec"]["containers"][-1]["name"]
         return self._change(pod, lambda now: pod_status.container_ended(now, name, code, reason))
 
+    def write_log(self, pod: Object, text: str, *, container: str = "") -> None:
+        """Adds lines to a container's log: by default the last container's."""
+        self._logs.write(pod, container or pod["spec"]["containers"][-1]["name"], text)
+
     def evict(self, pod: Object, message: str = "The node was low on resource: memory.") -> Object:
         """Evicts the pod as a kubelet under pressure does: it stays, Failed."""
         return self._change(pod, lambda now: pod_status.evicted(now, message))
 
     @contextmanager
     def running(self) -> Iterator["SimulatedKubelet"]:
-        for loop in (self._watch, self._work):
+        for loop in (
+            lambda: self._watch("nodes", self._see_node),
+            lambda: self._watch("pods", self._see_pod),
+            self._work,
+            self._logs.serve_forever,
+        ):
             threading.Thread(target=loop, daemon=True, name="simulated-kubelet").start()
         try:
             yield self
         finally:
             self._stopped.set()
+            self._logs.shutdown()
+            self._logs.server_close()
 
-    def _watch(self) -> None:
+    def _watch(self, resource: str, see: Callable[[Object, bool], None]) -> None:
         while not self._stopped.is_set():
             with suppress(*UNAVAILABLE):
-                listing = self._admin.request("GET", self._admin.path("pods"))
-                for pod in listing["items"]:
-                    self._see(pod)
-                for event in self._admin.watch("pods", listing["metadata"]["resourceVersion"]):
+                for event in self._admin.watch(resource):
                     if event["type"] == "ERROR":
                         break
-                    self._see(event["object"], gone=event["type"] == "DELETED")
+                    see(event["object"], event["type"] == "DELETED")
             self._stopped.wait(TICK_SECONDS)
 
-    def _see(self, pod: Object, gone: bool = False) -> None:
+    def _see_node(self, node: Object, gone: bool) -> None:
+        """Tells the API server where this node's logs are."""
+        if not gone and not node["status"].get("addresses"):
+            status = {
+                "addresses": [{"type": "InternalIP", "address": LOOPBACK}],
+                "daemonEndpoints": {"kubeletEndpoint": {"Port": self._logs.server_port}},
+            }
+            name = node["metadata"]["name"]
+            self._admin.patch("nodes", name, {"status": status}, subresource="status")
+
+    def _see_pod(self, pod: Object, gone: bool) -> None:
+        self._logs.observe(pod, gone)
         with self._lock:
             if gone:
                 self._pods.pop(pod["metadata"]["uid"], None)

@@ -8,7 +8,7 @@ import yaml
 
 from integration.cluster.admin import Admin, Object
 from integration.cluster.program import Program, flags
-from integration.cluster.scratch import wait_until_open
+from integration.cluster.scratch import is_open
 from integration.install import CHECKOUT, VOLCANO
 
 CONF = CHECKOUT / "conf"
@@ -94,7 +94,7 @@ def run_volcano(admin: Admin, directory: Path) -> Iterator[tuple[Scheduler, Prog
             *client_flags(admin),
             "--controllers=queue-controller,pg-controller,job-controller",
         ],
-        lambda: wait_until_open(admin, "default") is None,
+        lambda: is_open(admin, "default"),
     )
     with ExitStack() as stack:
         for program in (scheduler, controllers):

@@ -1,8 +1,11 @@
 """The tier itself: what the other tests take for granted."""
 
+import subprocess
+
 import pytest
 
 from integration.cluster.admin import Admin, ApiError
+from integration.install import KUBERNETES
 
 
 def group(name, members, **spec):
@@ -85,6 +88,23 @@ def test_a_sidecar_keeps_its_pod_running(namespace, add_node, kubelet):
     assert after["status"]["phase"] == "Running"
     assert state(after)["terminated"]["reason"] == "OOMKilled"
     assert kubelet.end(created, 0, container="sidecar")["status"]["phase"] == "Failed"
+
+
+def test_a_followed_log_ends_with_its_container(namespace, add_node, kubelet):
+    add_node()
+    created = namespace.create(pod("talker"))
+    namespace.wait_for_phase("talker", "Running")
+    kubelet.write_log(created, "one\ntwo")
+    kubectl = [KUBERNETES / "bin/kubectl", "--kubeconfig", namespace.kubeconfig]
+    cache = f"--cache-dir={namespace.kubeconfig.parent}"
+    follow = [*kubectl, cache, "logs", "--follow", "--tail=1", "talker"]
+    with subprocess.Popen(follow, stdout=subprocess.PIPE, text=True) as reader:
+        assert reader.stdout.readline() == "two\n"
+        kubelet.write_log(created, "three")
+        kubelet.end(created)
+        assert reader.stdout.read() == "three\n"
+    assert reader.returncode == 0
+    assert namespace.log("talker") == "one\ntwo\nthree\n"
 
 
 def test_pods_expire_fail_to_pull_are_evicted_and_are_deleted(namespace, add_node, kubelet):

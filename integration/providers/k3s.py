@@ -25,7 +25,8 @@ def provide(directory: Path) -> Iterator[Cluster]:
 
     install.say("Starting k3s")
     k3s = K3SContainer(K3S_IMAGE)
-    k3s.ports = {K3SContainer.KUBE_SECURE_PORT: ("127.0.0.1", None)}  # on loopback only
+    # Docker takes an address beside the port; testcontainers passes it on, but has no type for it.
+    k3s.ports = {str(k3s.KUBE_SECURE_PORT): ("127.0.0.1", None)}  # type: ignore[dict-item]
     k3s.with_volume_mapping(str(archive), "/images.tar")
     k3s.with_command(
         [
