@@ -40,26 +40,31 @@ _KNOWN_TAGS = {None, "!"} | {
 }
 
 
-def read_text(path: str | os.PathLike[str], *, keep_bom: bool = False) -> str:
-    """The text of a file or a pipe: UTF-8, or UTF-16 with a byte-order mark."""
+def read_bytes(path: str | os.PathLike[str]) -> bytes:
     try:
         with open(path, "rb") as file:
             data = file.read(MAX_BYTES + 1)
     except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", None) or error
         raise InputError(f"Cannot read {path}: {reason}. Check the path.") from error
-    return decode_text(data, str(path), keep_bom=keep_bom)
+    _check_size(len(data), str(path))
+    return data
 
 
-def decode_text(data: bytes, source: str, *, keep_bom: bool = False) -> str:
+def read_text(path: str | os.PathLike[str]) -> str:
+    """The text of a file or a pipe."""
+    return decode_text(read_bytes(path), str(path))
+
+
+def decode_text(data: bytes, source: str) -> str:
+    """UTF-8, or UTF-16 with a byte-order mark."""
     _check_size(len(data), source)
     marks = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
     try:
-        text = data.decode(marks.get(data[:2], "utf-8"))
+        return data.decode(marks.get(data[:2], "utf-8")).removeprefix("\ufeff")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise InputError(f"{source}:{line}: this is not UTF-8. Save the file as UTF-8.") from error
-    return text if keep_bom else text.removeprefix("\ufeff")
 
 
 class Origins:

@@ -1,7 +1,7 @@
 """What the planner hands to the rest of the package."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -12,11 +12,11 @@ from spark_volcano._gang.marks import Object
 class Job:
     """A spark-submit command as Spark would understand it."""
 
-    options: tuple[str, ...]
+    options: tuple[str, ...] = field(repr=False)
     """The arguments before the application, unchanged."""
-    application: tuple[str, ...]
+    application: tuple[str, ...] = field(repr=False)
     """The application and its own arguments, unchanged. Empty for a session."""
-    conf: Mapping[str, str]
+    conf: Mapping[str, str] = field(repr=False)
     """Every key after Spark's precedence, flags and environment included. Holds secrets."""
     master: str | None
     cluster_mode: bool
@@ -24,6 +24,15 @@ class Job:
     app_name: str
     spark_home: Path | None
     spark_version: tuple[int, int]
+    spark_release: str | None = None
+    """The whole version, such as `4.3.0`, where it is known."""
+    resource: str | None = None
+    """The jar, the script, or a word such as `spark-internal`."""
+    environment: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """What spark-submit runs with, once it has sourced spark-env.sh."""
+    repairs: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """Keys of `conf` that Spark sees only if they are passed again with `--conf`."""
+    notices: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -37,6 +46,22 @@ class Settings:
     on_signal: Literal["cancel", "detach"]
     wait_for_completion: bool
     dynamic_allocation: bool
+
+
+@dataclass(frozen=True)
+class Size:
+    """What Spark sets on its own container, and why."""
+
+    cpu: str
+    cpu_key: str
+    memory: tuple[tuple[str, int, str], ...]
+    """The terms of the sum: a name, MiB, and where the figure comes from."""
+    limits: Mapping[str, str]
+    """Every limit but that of memory, which equals the request."""
+
+    @property
+    def memory_mib(self) -> int:
+        return sum(mib for _, mib, _ in self.memory)
 
 
 @dataclass(frozen=True)
@@ -58,3 +83,7 @@ class Blueprint:
     conf: Mapping[str, str]
     """The keys to set on top of the job's own, but for the paths of the two templates."""
     notices: tuple[str, ...]
+    sizes: Mapping[str, Size] = field(default_factory=dict)
+    """By role."""
+    initial_executors: int = 0
+    """The executors that Spark asks for at start: `executors` or more."""
