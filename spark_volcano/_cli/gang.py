@@ -1,0 +1,188 @@
+"""`spark-volcano gang`: give other operators' workloads the right gang."""
+
+import argparse
+import json
+import sys
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, NoReturn
+
+from spark_volcano._errors import InputError
+from spark_volcano._gang import documents as files
+from spark_volcano._gang.marks import Object
+from spark_volcano._gang.names import is_dns_label, is_dns_subdomain
+from spark_volcano._gang.quantity import describe, parse_resources
+from spark_volcano._kube import connection
+from spark_volcano._workloads.convert import SUPPORTED, convert
+from spark_volcano._workloads.fields import Document
+from spark_volcano._workloads.model import Conversion, Gang, Options
+
+if TYPE_CHECKING:
+    from spark_volcano._workloads.cluster import LiveCluster
+
+CHECK_FAILED = 1
+
+
+def gang_command(argv: Sequence[str]) -> int:
+    flags = _parser().parse_args(argv)
+    if flags.follow and not flags.apply:
+        raise InputError("--follow keeps an applied group in step. Add --apply.")
+    if flags.namespace is not None and not is_dns_label(flags.namespace):
+        raise InputError(f"--namespace {flags.namespace!r} is not valid. Use a-z, 0-9 and '-'.")
+    documents = [document for path in flags.files for document in _read(path)]
+    cluster = _connect(flags) if flags.apply or flags.context or flags.kubeconfig else None
+    options = Options(**{name: getattr(flags, name) for name in Options.__dataclass_fields__})
+    conversion = convert(documents, options, cluster)
+
+    for notice in conversion.notices:
+        if not (flags.check and notice in conversion.problems):
+            _say(notice)
+    if flags.check:
+        return _check(conversion, as_json=flags.json)
+    if cluster and flags.apply:
+        _apply(cluster, conversion, as_json=flags.json, follows=flags.follow)
+        return 0
+    for gang in conversion.gangs:
+        _say(_summary(gang))
+    if flags.json:
+        _print_json(conversion)
+    else:
+        sys.stdout.write(files.dump_documents(each.body for each in conversion.documents))
+    return 0
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}. See `{self.prog} --help`.")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="spark-volcano gang",
+        description=f"Make the pods of a workload start all or none, for {SUPPORTED}. "
+        "Prints what to apply; other documents pass through.",
+        epilog="The cluster is asked only with --apply, --context or --kubeconfig.",
+        allow_abbrev=False,
+    )
+    add = parser.add_argument
+    add(
+        "-f",
+        "--filename",
+        dest="files",
+        metavar="FILE",
+        nargs="+",
+        action="extend",
+        required=True,
+        help="YAML or JSON manifests; - is stdin",
+    )
+    add("--json", action="store_true", help="print podGroup and objects as JSON")
+    mode = parser.add_mutually_exclusive_group().add_argument
+    mode("--check", action="store_true", help="list what is wrong with each gang; exit 1 if any")
+    mode("--apply", action="store_true", help="apply the result, and set owner references")
+    add("--follow", action="store_true", help="with --apply: stay, to resize and free the group")
+
+    add = parser.add_argument_group("the gang (default: what the manifest says)").add_argument
+    add("--queue", type=_name, metavar="NAME", help="Volcano's queue")
+    add("--priority-class", type=_name, metavar="NAME", help="the group's PriorityClass")
+    add("--min-member", type=_number(1), metavar="N", help="how many pods must start together")
+    add("--topology-mode", choices=("hard", "soft"), help="keep the gang close on the network")
+    add("--topology-tier", type=_number(0), metavar="N", help="the highest tier that it may span")
+    add(
+        "--writer",
+        choices=("spark-volcano", "operator"),
+        help="who writes the PodGroup. For Ray and MPIJob the cluster tells; offline the default "
+        "is spark-volcano, since their operators' Volcano integration is off unless turned on",
+    )
+    add("--dlrover", action="store_true", help="Volcano Job: set it up for dlrover-run")
+    add(
+        "--move-scheduling-policy",
+        action="store_true",
+        help="MPIJob: keep schedulingPolicy in an annotation, for a CRD that rejects the field",
+    )
+    connection.add_cluster_flags(parser)
+    return parser
+
+
+def _name(text: str) -> str:
+    if not is_dns_subdomain(text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a valid name: use a-z, 0-9, '-' and '.'")
+    return text
+
+
+def _number(least: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not (text.isascii() and text.isdigit() and len(text) < 10 and int(text) >= least):
+            raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from {least} up")
+        return int(text)
+
+    return parse
+
+
+def _read(path: str) -> list[Document]:
+    if path == "-":
+        path = "stdin"
+        text = files.decode_text(sys.stdin.buffer.read(files.MAX_BYTES + 1), path)
+    else:
+        text = files.read_text(path)
+    loaded, origins = files.load_with_origins(text, path)
+    return [Document(each, origins) for each in loaded if each]
+
+
+def _connect(flags: argparse.Namespace) -> "LiveCluster":
+    from spark_volcano._workloads.cluster import LiveCluster
+
+    return LiveCluster(*connection.from_flags(flags))
+
+
+def _check(conversion: Conversion, *, as_json: bool) -> int:
+    if as_json:
+        _print_json(conversion, problems=conversion.problems)
+    else:
+        print(*conversion.problems or map(_summary, conversion.gangs), sep="\n")
+    if conversion.problems:
+        count = len(conversion.problems)
+        _say(f"{count} problem{'s' * (count > 1)}. Without --check, gang mends what it can.")
+    return CHECK_FAILED if conversion.problems else 0
+
+
+def _apply(cluster: "LiveCluster", conversion: Conversion, *, as_json: bool, follows: bool) -> None:
+    from spark_volcano._workloads.apply import apply
+    from spark_volcano._workloads.follow import follow
+
+    applied = apply(cluster, conversion, _say)
+    if as_json:
+        _print_json(conversion)
+    else:
+        print(*(f"Applied {_summary(gang)}" for gang in conversion.gangs), sep="\n")
+    sys.stdout.flush()
+    for gang, stored in applied:
+        name, namespace = gang.group["metadata"]["name"], stored["metadata"]["namespace"]
+        _say(f"If it waits: spark-volcano explain -n {namespace} {name}")
+        if follows and gang.writer == "operator":
+            _say(f"{gang.workload.title}: its operator keeps the group, so --follow is not needed.")
+    if follows:
+        follow(cluster, [each for each in applied if each[0].writer != "operator"], _say)
+
+
+def _summary(gang: Gang) -> str:
+    spec = gang.group["spec"]
+    by = "its operator" if gang.writer == "operator" else gang.writer
+    return (
+        f"{gang.workload.title}: a gang of {spec['minMember']} that reserves "
+        f"{describe(parse_resources(spec.get('minResources')))} in queue {spec['queue']}. "
+        f"PodGroup {gang.group['metadata']['name']} is written by {by}."
+    )
+
+
+def _print_json(conversion: Conversion, **more: object) -> None:
+    groups = [gang.group for gang in conversion.gangs]
+    report: Object = {
+        "podGroup": groups[0],
+        "objects": [each.body for each in conversion.documents],
+    }
+    if len(groups) > 1:
+        report["podGroups"] = groups
+    print(json.dumps(report | more, indent=2))
+
+
+def _say(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)

@@ -1,0 +1,96 @@
+"""Manifests in, manifests out: find the workloads and hand each to the module of its kind."""
+
+from spark_volcano._errors import InputError
+from spark_volcano._gang.names import is_dns_label, is_dns_subdomain
+from spark_volcano._workloads import mpi, ray, spark_application, trainer, volcano_job
+from spark_volcano._workloads.fields import Document
+from spark_volcano._workloads.model import Cluster, Conversion, Kind, Options
+
+KINDS = [*ray.KINDS, *mpi.KINDS, *trainer.KINDS, *volcano_job.KINDS, *spark_application.KINDS]
+SUPPORTED = "RayCluster, RayJob, MPIJob, TrainJob, Volcano Job and SparkApplication"
+
+_CLUSTER_WIDE = {"Namespace", "Queue", "PriorityClass", "PersistentVolume", "StorageClass"}
+_RELATIVES = {"RayService", "RayCronJob", "ScheduledSparkApplication", "PyTorchJob", "ElasticJob"}
+
+
+def convert(
+    documents: list[Document], options: Options, cluster: Cluster | None = None
+) -> Conversion:
+    """Edits the documents in place, and adds the groups and runtimes that they need."""
+    conversion = Conversion(list(documents), options, cluster)
+    seen: dict[tuple[str, str, str | None, str], Document] = {}
+    for each in documents:
+        each["kind"].required("Every document must be a Kubernetes object.").text()
+        each["apiVersion"].required().text()
+        _set_namespace(each, options.namespace)
+        first = seen.setdefault((each.api_group, each.kind, each.namespace, each.name), each)
+        if each.name and first is not each:
+            if first.body != each.body:
+                raise each.error(f"it is also at {first.where(())}, and differs. Keep one.")
+            conversion.documents.remove(each)
+        if each.kind in _RELATIVES:
+            conversion.notice(each, "this kind gets no gang, and passes through.")
+
+    workloads = [(each, kind) for each in conversion.documents if (kind := _kind_of(each))]
+    _check_fit(workloads, conversion)
+    groups: dict[tuple[str | None, str], Document] = {}
+    for workload, kind in workloads:
+        _check_names(workload)
+        gang = kind.convert(workload, conversion)
+        conversion.gangs.append(gang)
+        name = gang.group["metadata"]["name"]
+        is_final = workload.name and workload.kind != "Job"  # Volcano adds the job's UID.
+        other = groups.setdefault((workload.namespace, name), workload) if is_final else workload
+        if other is not workload:
+            raise workload.error(f"it would share the group {name} with {other.title}. Rename one.")
+    conversion.problems = list(dict.fromkeys(conversion.problems))
+    conversion.notices = list(dict.fromkeys(conversion.notices))
+    return conversion
+
+
+def _kind_of(document: Document) -> Kind | None:
+    for kind in KINDS:
+        expected = f"{kind.api_group}/{kind.versions[0]}"
+        if document.api_group != kind.api_group:
+            if document.kind == kind.name != "Job":
+                raise document["apiVersion"].error(f"this is not its API. Write {expected}.")
+        elif document.kind.lower() == kind.name.lower():
+            document["kind"].choice((kind.name,))
+            if document.body["apiVersion"].rpartition("/")[2] not in kind.versions:
+                raise document["apiVersion"].error(f"only {expected} is supported. Convert it.")
+            return kind
+    return None
+
+
+def _check_fit(workloads: list[tuple[Document, Kind]], conversion: Conversion) -> None:
+    if not workloads:
+        found = ", ".join(f"{each.title} ({each.where(())})" for each in conversion.documents[:5])
+        raise InputError(
+            f"No supported kind in the input, which holds {found or 'nothing'}. "
+            f"Add the workload with -f: gang takes {SUPPORTED}."
+        )
+    kinds, options = {kind.name for _, kind in workloads}, conversion.options
+    if options.dlrover and "Job" not in kinds:
+        raise InputError("--dlrover is for a Volcano Job, and the input has none. Leave it out.")
+    if options.move_scheduling_policy and "MPIJob" not in kinds:
+        raise InputError("--move-scheduling-policy is for an MPIJob, and the input has none.")
+
+
+def _check_names(workload: Document) -> None:
+    metadata = workload["metadata"].required()
+    if not metadata["generateName"].text():
+        metadata["name"].required()
+    if workload.name and not is_dns_subdomain(workload.name):
+        raise metadata["name"].error("this is not a valid name. Use a-z, 0-9 and '-'.")
+    if workload.namespace and not is_dns_label(workload.namespace):
+        raise metadata["namespace"].error("this is not a valid name. Use a-z, 0-9 and '-'.")
+
+
+def _set_namespace(document: Document, namespace: str | None) -> None:
+    """As `kubectl -n` does. The API server drops a namespace from a cluster-wide object."""
+    if not namespace or document.kind in _CLUSTER_WIDE or document.kind.startswith("Cluster"):
+        return
+    place = document["metadata"]["namespace"]
+    if document.namespace not in (None, namespace):
+        raise place.error(f"this is not {namespace}, which --namespace gives. Leave one out.")
+    place.set(namespace)
