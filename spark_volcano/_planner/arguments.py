@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from spark_volcano._errors import InputError
 from spark_volcano._planner.spelling import closest
@@ -138,6 +139,32 @@ def with_conf(args: Sequence[str], conf: Mapping[str, str]) -> list[str]:
     end = parse_arguments(args).end_of_options
     added = [word for key, value in conf.items() for word in ("--conf", f"{key}={value}")]
     return [*args[:end], *added, *args[end:]]
+
+
+def take_options(
+    args: Sequence[str], takes_value: Mapping[str, bool]
+) -> tuple[dict[str, str], list[str]]:
+    """Separate a command's own options from spark-submit's. The application keeps all of its."""
+    taken: dict[str, str] = {}
+    rest: list[str] = []
+    words = iter(args)
+    for word in words:
+        name, joined, value = _SHORT.get(word, word).partition("=")
+        if name not in takes_value:
+            rest.append(word)
+            if not word.startswith("-"):
+                break
+            if name in VALUE_OPTIONS and not joined:
+                rest += islice(words, 1)
+        elif takes_value[name]:
+            taken[name] = value if joined else next(words, "")
+            if not taken[name] or (taken[name].startswith("--") and not joined):
+                raise InputError(f"{name} needs a value. Add one after it.")
+        elif joined:
+            raise InputError(f"{word}: this option takes no value. Write {name}.")
+        else:
+            taken[name] = ""
+    return taken, [*rest, *words]
 
 
 def _unknown_option(word: str) -> InputError:

@@ -4,7 +4,6 @@ import copy
 import re
 from collections.abc import Callable, Iterator
 
-from spark_volcano._errors import InputError
 from spark_volcano._gang import marks, names
 from spark_volcano._gang.marks import DRIVER, EXECUTOR, Object
 from spark_volcano._gang.quantity import parse_resources
@@ -127,7 +126,7 @@ def _image(job: Job, conf: Conf, role: str, spec: Object, container: Object) -> 
     container["imagePullPolicy"] = conf.get_or(
         f"{shared}.pullPolicy", values.one_of("Always", "IfNotPresent", "Never"), "IfNotPresent"
     )
-    for secret in conf.get_or(f"{shared}.pullSecrets", values.words, []):
+    for secret in conf.get(f"{shared}.pullSecrets", values.words) or []:
         spec.setdefault("imagePullSecrets", []).append({"name": secret})
 
 
@@ -181,7 +180,8 @@ def _check_containers(conf: Conf, role: str, spec: Object, own: Object, size: Si
                     f"({size.cpu_key}). Raise the limit, or lower the request.",
                 )
             if requests[name] > limits[name] or ("/" in name and requests[name] != limits[name]):
-                raise InputError(
-                    f"The {role}'s container {container['name']} would request {request} {name} "
-                    f"with a limit of {limit}. Make them agree in {conf.get(template_key(role), str)}."
+                raise conf.error(
+                    template_key(role),
+                    f"the container {container['name']} would request {request} {name} "
+                    f"with a limit of {limit}. Make them agree.",
                 )

@@ -62,7 +62,8 @@ class Redactor:
                     spans += [
                         m.span(1) for m in re.finditer(f"{setting}({re.escape(value)})", line)
                     ]
-        parts, done = [], 0
+        parts: list[str] = []
+        done = 0
         for start, end in sorted(spans):
             if start > done or not parts:
                 parts += [line[done:start], MASK]
@@ -129,7 +130,7 @@ class Redactor:
                 yield text[start:end]
 
     def _found(self, text: str) -> Iterator[tuple[str, tuple[int, int]]]:
-        """Each `token=x`, `"token": "x"`, `--token x` and `user:x@host`: the name, and x's place."""
+        """Each `token=x`, `"token": "x"`, `--token x` and `user:x@host`: the name and x's place."""
         done = 0
         for name in _NAME.finditer(text):
             if name.start() < done or (name[2] and not name[1].startswith("--")):

@@ -1,11 +1,10 @@
 """Tell a slip of the fingers from another word."""
 
-import os
 from collections.abc import Iterable
 
 
 def is_slip(typed: str, meant: str, edits: int = 2) -> bool:
-    """Whether a few insertions, deletions, changes or swaps turn one into the other, in any case."""
+    """Whether a few changed, added, lost or swapped letters turn one into the other, case aside."""
     if abs(len(typed) - len(meant)) > edits:
         return False
     typed, meant = typed.lower(), meant.lower()
@@ -30,7 +29,7 @@ def closest(typed: str, words: Iterable[str]) -> str | None:
 def _within(a: str, b: str, edits: int) -> bool:
     if a == b or not edits:
         return a == b
-    shared = len(os.path.commonprefix([a, b]))
+    shared = next((n for n in range(min(len(a), len(b))) if a[n] != b[n]), min(len(a), len(b)))
     a, b = a[shared:], b[shared:]
     rests = [(a[1:], b), (a, b[1:]), (a[1:], b[1:])]
     if a[:2] == b[:2][::-1]:

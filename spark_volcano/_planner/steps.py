@@ -21,7 +21,7 @@ def without_volcano_step(conf: Conf, notices: list[str]) -> dict[str, str]:
     """The keys that take Spark's own step out: it would make a second group and move the pods."""
     overrides = {}
     for role in keys.ROLES:
-        listed = conf.get_or(steps_key(role), _steps, [])
+        listed = conf.get(steps_key(role), _steps) or []
         others = [step for step in listed if step != VOLCANO_STEP]
         if others != listed:
             overrides[steps_key(role)] = ",".join(others)
