@@ -1,1 +1,52 @@
-"""Gang scheduling for Spark on Kubernetes: a job starts whole, or waits holding nothing."""
+"""Gang scheduling for Spark on Kubernetes with Volcano."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from spark_volcano._errors import (
+    ClusterError,
+    DriverLostError,
+    InputError,
+    PreflightError,
+    QueueTimeoutError,
+    SparkVolcanoError,
+    SubmitError,
+)
+
+if TYPE_CHECKING:
+    from spark_volcano._launch.submit import submit
+    from spark_volcano._planner.plan import Plan, plan
+    from spark_volcano._supervisor.result import Result
+
+__all__ = [
+    "ClusterError",
+    "DriverLostError",
+    "InputError",
+    "Plan",
+    "PreflightError",
+    "QueueTimeoutError",
+    "Result",
+    "SparkVolcanoError",
+    "SubmitError",
+    "plan",
+    "submit",
+]
+
+# Imported on first use, so that planning never loads a network client.
+_HOMES = {
+    "Plan": "_planner.plan",
+    "Result": "_supervisor.result",
+    "plan": "_planner.plan",
+    "submit": "_launch.submit",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,1 +1,1 @@
-"""Starts Spark for a plan, and hands the job to the supervisor."""
+"""From a planned Spark job to a supervised one: what the front ends share."""

@@ -2,6 +2,7 @@
 
 from spark_volcano._diagnosis.explain import explain
 from spark_volcano._errors import SparkVolcanoError
+from spark_volcano._gang.marks import Object
 from spark_volcano._gang.report import Reporter
 from spark_volcano._kube.client import Client
 from spark_volcano._protocol import pod_state
@@ -24,9 +25,10 @@ class Narrator:
 
     def tell(self, view: View, step: Step) -> float | None:
         """Returns when there will be more to say, if nothing else happens."""
-        if step.notice and step.notice not in self._said:
-            self._said.add(step.notice)
-            self._reporter.notice(step.notice)
+        for notice in (view.driver and _introduce(view.driver), step.notice):
+            if notice and notice not in self._said:
+                self._said.add(notice)
+                self._reporter.notice(notice)
         if step.progress and step.progress != self._progress:
             self._progress, self.reason = step.progress, None
             self._explained, self._next_look, self._pause = None, None, _FIRST_LOOK
@@ -58,6 +60,16 @@ class Narrator:
             except SparkVolcanoError as error:
                 self.reason = self.reason or f"the cause could not be read ({error})"
         return self.reason
+
+
+def _introduce(driver: Object) -> str:
+    """In the words of spark-submit, which Airflow's own operator and users' scripts look for."""
+    metadata = driver["metadata"]
+    return (
+        f"Driver with submission ID {metadata['namespace']}:{metadata['name']}\n"
+        f"  spark-app-selector -> {metadata['labels'].get('spark-app-selector')}, "
+        f"pod name: {metadata['name']}"
+    )
 
 
 def _signs(view: View) -> object:

@@ -109,9 +109,8 @@ class Supervisor:
 
     def cancel(self) -> None:
         """Remove the job whole, and return when its pods are gone."""
-        creating = self._launcher is not None and self._launcher.state()[0] is Launch.RUNNING
-        if self._launcher:
-            self._launcher.stop()
+        creating = self.is_submitting()
+        self.stop_launcher()
         if creating:
             settled = time.monotonic() + _IN_FLIGHT
             remove_job(self._client, self.namespace, self.name)
@@ -122,6 +121,32 @@ class Supervisor:
         """Leave a submitted job to run on."""
         while (step := let_go(view := self._view())).action:
             self._act(view, step)
+
+    def nudge(self, seconds: float) -> None:
+        """Take the steps that are due within that time, short of ending the job."""
+        stop_at = self._client.now() + seconds
+        while self._not_before <= (view := self._view()).now < stop_at:
+            step = decide(view)
+            if isinstance(step.action, Finish):
+                return
+            if step.action:
+                self._act(view, step)
+            elif step.wake_at is not None and step.wake_at < stop_at:
+                self._observer.wait(step.wake_at)
+            else:
+                return
+
+    def stop_launcher(self) -> None:
+        if self._launcher:
+            self._launcher.stop()
+
+    def is_submitting(self) -> bool:
+        return self._launcher is not None and self._launcher.state()[0] is Launch.RUNNING
+
+    def has_started(self) -> bool:
+        """Whether the driver's container has run, by what was last seen."""
+        driver = self._observer.last_driver
+        return driver is not None and pod_state.has_started(driver)
 
     def has_driver(self) -> bool:
         """By what was last seen, with no request."""

@@ -1,0 +1,21 @@
+"""The last words of a command that followed a job."""
+
+import contextlib
+import sys
+
+from spark_volcano._cli.main import silence_stdout
+from spark_volcano._supervisor.result import Result
+
+
+def report_end(result: Result) -> int:
+    """Returns the exit status."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        silence_stdout()
+    if result.exit_code is None:
+        return 0
+    with contextlib.suppress(OSError):
+        # Airflow's own operator takes the last `exit code:` that it sees for the result.
+        print(f"{result.message}\nexit code: {result.exit_code}", file=sys.stderr)
+    return result.exit_code

@@ -1,0 +1,53 @@
+"""`spark-volcano submit`."""
+
+import contextlib
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from spark_volcano._cli.ending import report_end
+from spark_volcano._errors import InputError
+from spark_volcano._launch.spark_submit import find_spark_submit
+from spark_volcano._launch.submit import submit_job
+from spark_volcano._planner import keys
+from spark_volcano._planner.arguments import parse_arguments, passes_through
+from spark_volcano._planner.job import is_kubernetes, read_job
+
+_HELP = """\
+usage: spark-volcano submit [spark-submit's options] APPLICATION [its arguments]
+
+Runs the job as one gang, streams the driver's log, and exits with the driver's code.
+
+  --conf spark.volcano.queue=NAME          Volcano's queue (default: default)
+  --conf spark.volcano.minExecutors=N      executors that must start with the driver
+  --conf spark.volcano.queueTimeout=30m    give up after waiting this long
+  --conf spark.volcano.onSignal=detach     leave the job running on Ctrl-C
+
+`spark-volcano plan` takes the same arguments and shows the gang. docs/keys.md has every key.
+"""
+
+
+def submit_command(argv: Sequence[str]) -> int:
+    if not argv:
+        print(_HELP, file=sys.stderr, end="")
+        return InputError.exit_code
+    if passes_through(argv):
+        if parse_arguments(argv).values("--help"):
+            print(_HELP, flush=True)
+            with contextlib.suppress(InputError):
+                _become_spark_submit(argv)
+            return 0
+        _become_spark_submit(argv)
+    env = dict(os.environ)
+    job = read_job(argv, env)
+    if not is_kubernetes(job.master) and not any(key.startswith(keys.PREFIX) for key in job.conf):
+        _become_spark_submit(argv)  # It asks for no gang, and could have none.
+    return report_end(submit_job(job, argv, env))
+
+
+def _become_spark_submit(argv: Sequence[str]) -> NoReturn:
+    program = find_spark_submit(os.environ)
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and that would be inherited.
+    os.execv(program, [program, *argv])

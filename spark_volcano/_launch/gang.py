@@ -1,0 +1,98 @@
+"""A job's first steps in any front end: connect, check, and create its parked group."""
+
+import copy
+from collections.abc import Sequence
+
+from spark_volcano._diagnosis.findings import enforce
+from spark_volcano._diagnosis.preflight import check_volcano
+from spark_volcano._errors import InputError
+from spark_volcano._gang import marks
+from spark_volcano._gang.marks import Object
+from spark_volcano._gang.quantity import describe, parse_resources
+from spark_volcano._gang.report import Reporter
+from spark_volcano._kube.client import Client
+from spark_volcano._kube.connection import connect, spark_access
+from spark_volcano._kube.resources import POD_GROUPS, QUOTAS
+from spark_volcano._launch.checks import DRIVER_RIGHTS, check_job
+from spark_volcano._launch.measure import measure
+from spark_volcano._planner.job import is_kubernetes
+from spark_volcano._planner.model import Blueprint, Job
+from spark_volcano._planner.pods import spark_container
+from spark_volcano._protocol.decide import parked_spec
+from spark_volcano._protocol.record import Record, Stage, stage_annotations
+from spark_volcano._supervisor.launcher import Launcher
+from spark_volcano._supervisor.supervisor import Supervisor
+
+
+def connect_as_spark(job: Job) -> Client:
+    if not is_kubernetes(job.master):
+        now = f"the master is {job.master}" if job.master else "no master is set"
+        raise InputError(
+            f"A gang needs Kubernetes, and {now}. Use --master k8s://https://HOST:PORT."
+        )
+    return connect(spark_access(job.master, job.conf, job.cluster_mode, job.environment))
+
+
+class Gang:
+    """Making one runs preflight, and creates nothing."""
+
+    def __init__(self, client: Client, blueprint: Blueprint, reporter: Reporter) -> None:
+        self.client, self.blueprint, self._reporter = client, blueprint, reporter
+        self.namespace, self.name = blueprint.job.namespace, blueprint.name
+        _require_images(blueprint)
+        for notice in blueprint.notices:
+            reporter.notice(notice)
+        enforce(check_volcano(client), reporter.notice)
+        self._measured = measure(client, blueprint)
+        findings = check_job(client, blueprint, self._measured)
+        enforce(
+            [each for each in findings if (each.check, each.level) != (DRIVER_RIGHTS, "skipped")],
+            reporter.notice,
+        )
+
+    def supervisor(self, launcher: Launcher, *, logs: bool = True) -> Supervisor:
+        """It may be made before the group, so that a signal always has one to interrupt."""
+        return Supervisor(
+            self.client,
+            self.namespace,
+            self.name,
+            self._reporter,
+            launcher=launcher,
+            remeasure=None if self._measured.exact else self._remeasure,
+            logs=logs,
+        )
+
+    def create(self, owners: Sequence[Object] = ()) -> None:
+        """Create the group, parked. `owners` are owner references."""
+        record = self._measured.record
+        capped = self.client.list_if_allowed(QUOTAS, self.namespace) or not self._measured.exact
+        stage = Stage.QUOTA if capped else Stage.SUBMITTING
+        group = copy.deepcopy(self.blueprint.pod_group)
+        group["spec"].pop("minResources", None)
+        group["spec"] |= parked_spec(record)
+        metadata = group["metadata"]
+        metadata["labels"] = (metadata.get("labels") or {}) | {marks.GROUP_LABEL: self.name}
+        metadata["annotations"] = (
+            (metadata.get("annotations") or {})
+            | {marks.RECORD_ANNOTATION: record.dump()}
+            | stage_annotations(stage, self.client.now(), 0)
+        )
+        if owners:
+            metadata["ownerReferences"] = [*(metadata.get("ownerReferences") or []), *owners]
+        self.client.create(POD_GROUPS, self.namespace, group)
+        self._reporter.notice(f"Job {self.name} in namespace {self.namespace}: {_summary(record)}.")
+
+    def _remeasure(self) -> Record:
+        return measure(self.client, self.blueprint).record
+
+
+def _require_images(blueprint: Blueprint) -> None:
+    for pod in filter(None, (blueprint.driver_pod, blueprint.executor_pod)):
+        if "image" not in spark_container(pod):
+            raise InputError("No image is set. Add --conf spark.kubernetes.container.image=IMAGE.")
+
+
+def _summary(record: Record) -> str:
+    executors = f"{record.executors} executor{'' if record.executors == 1 else 's'}"
+    members = f"a driver and {executors}" if record.cluster_mode else executors
+    return f"{members}, {describe(parse_resources(record.min_resources))}"

@@ -1,0 +1,75 @@
+"""spark-submit's arguments in, a supervised gang out."""
+
+import os
+import shlex
+from collections.abc import Mapping, Sequence
+
+from spark_volcano._errors import InputError
+from spark_volcano._gang.report import Reporter
+from spark_volcano._launch.console import Console
+from spark_volcano._launch.follow import follow
+from spark_volcano._launch.gang import Gang, connect_as_spark
+from spark_volcano._launch.masking import Masked, redactor_of_job
+from spark_volcano._launch.spark_submit import SparkSubmit, check_application
+from spark_volcano._planner.arguments import with_conf
+from spark_volcano._planner.blueprint import plan_job
+from spark_volcano._planner.job import read_job
+from spark_volcano._planner.model import Blueprint, Job
+from spark_volcano._supervisor.result import Result
+from spark_volcano._supervisor.supervisor import Until
+
+
+def submit(
+    args: Sequence[str],
+    *,
+    conf: Mapping[str, str] | None = None,
+    env: Mapping[str, str] | None = None,
+) -> Result:
+    """Run a job as one gang. `args` are spark-submit's own; `conf` adds `--conf` keys last.
+
+    Progress goes to stderr and the driver's log to stdout. A driver that fails is a `Result`
+    with its `exit_code`; a job that ends with no result raises a `SparkVolcanoError`.
+    """
+    if isinstance(args, str | bytes):
+        raise InputError("args is one string. Pass a list with one item for each argument.")
+    keys = {key: str(v).lower() if isinstance(v, bool) else v for key, v in (conf or {}).items()}
+    words = with_conf(list(map(str, args)), keys)
+    env = dict(os.environ if env is None else env)
+    return submit_job(read_job(words, env), words, env)
+
+
+def submit_job(job: Job, args: Sequence[str], env: Mapping[str, str]) -> Result:
+    """`job` is what `args` and `env` were read as."""
+    blueprint = plan_job(job)
+    if not job.cluster_mode:
+        raise InputError("submit runs jobs in cluster mode. Add --deploy-mode cluster.")
+    with Console() as console:
+        return run_in_cluster(blueprint, args, env, console)
+
+
+def run_in_cluster(
+    blueprint: Blueprint, args: Sequence[str], env: Mapping[str, str], reporter: Reporter
+) -> Result:
+    job, settings = blueprint.job, blueprint.settings
+    masked = Masked(reporter, redactor_of_job(job))
+    with masked.errors():
+        client = connect_as_spark(job)
+        check_application(job)
+        launcher = SparkSubmit(args, env, blueprint, masked)
+        gang = Gang(client, blueprint, masked)
+        return follow(
+            gang.supervisor(launcher, logs=settings.wait_for_completion),
+            masked,
+            attach=attach_command(blueprint),
+            until=Until.DONE if settings.wait_for_completion else Until.STARTED,
+            detaches=settings.on_signal == "detach",
+            create=gang.create,
+        )
+
+
+def attach_command(blueprint: Blueprint) -> str:
+    job = blueprint.job
+    words = [blueprint.name, "-n", job.namespace, "--master", job.master or ""]
+    if context := job.conf.get("spark.kubernetes.context"):
+        words += ["--context", context]
+    return shlex.join(["spark-volcano", "attach", *words])
