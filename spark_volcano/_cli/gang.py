@@ -29,6 +29,9 @@ def gang_command(argv: Sequence[str]) -> int:
     if flags.namespace is not None and not is_dns_label(flags.namespace):
         raise InputError(f"--namespace {flags.namespace!r} is not valid. Use a-z, 0-9 and '-'.")
     documents = [document for path in flags.files for document in _read(path)]
+    if not documents:
+        names = ", ".join("stdin" if path == "-" else path for path in flags.files)
+        raise InputError(f"{names}: there is no object here. gang takes {SUPPORTED}.")
     cluster = _connect(flags) if flags.apply or flags.context or flags.kubeconfig else None
     options = Options(**{name: getattr(flags, name) for name in Options.__dataclass_fields__})
     conversion = convert(documents, options, cluster)

@@ -56,7 +56,7 @@ class LiveCluster:
         if self._deployments is None:
             self._deployments = self._list_deployments()
         found = find_operator(workload.kind, namespace, self._deployments, self._config_map)
-        if found or not workload.name:
+        if found:
             return found
         group = self.get(POD_GROUPS.api_version, "PodGroup", namespace, group_name)
         metadata = group["metadata"] if group else {}

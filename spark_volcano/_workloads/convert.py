@@ -1,5 +1,7 @@
 """Manifests in, manifests out: find the workloads and hand each to the module of its kind."""
 
+import os
+
 from spark_volcano._errors import InputError
 from spark_volcano._gang.names import is_dns_label, is_dns_subdomain
 from spark_volcano._workloads import mpi, ray, spark_application, trainer, volcano_job
@@ -32,14 +34,19 @@ def convert(
             conversion.notice(each, "this kind gets no gang, and passes through.")
 
     workloads = [(each, kind) for each in conversion.documents if (kind := _kind_of(each))]
+    guests = {each: why for each, _ in workloads if (why := ray.why_no_gang(each))}
+    workloads = [(each, kind) for each, kind in workloads if each not in guests]
+    if guests and not workloads:
+        raise InputError(next(iter(guests.values())))
+    conversion.notices += guests.values()
     _check_fit(workloads, conversion)
     groups: dict[tuple[str | None, str], Document] = {}
     for workload, kind in workloads:
-        _check_names(workload)
+        _settle_name(workload, conversion)
         gang = kind.convert(workload, conversion)
         conversion.gangs.append(gang)
         name = gang.group["metadata"]["name"]
-        is_final = workload.name and workload.kind != "Job"  # Volcano adds the job's UID.
+        is_final = workload.kind != "Job"  # Volcano adds the job's UID.
         other = groups.setdefault((workload.namespace, name), workload) if is_final else workload
         if other is not workload:
             raise workload.error(f"it would share the group {name} with {other.title}. Rename one.")
@@ -66,7 +73,7 @@ def _check_fit(workloads: list[tuple[Document, Kind]], conversion: Conversion) -
     if not workloads:
         found = ", ".join(f"{each.title} ({each.where(())})" for each in conversion.documents[:5])
         raise InputError(
-            f"No supported kind in the input, which holds {found or 'nothing'}. "
+            f"No supported kind in the input, which holds {found}. "
             f"Add the workload with -f: gang takes {SUPPORTED}."
         )
     kinds, options = {kind.name for _, kind in workloads}, conversion.options
@@ -76,11 +83,15 @@ def _check_fit(workloads: list[tuple[Document, Kind]], conversion: Conversion) -
         raise InputError("--move-scheduling-policy is for an MPIJob, and the input has none.")
 
 
-def _check_names(workload: Document) -> None:
+def _settle_name(workload: Document, conversion: Conversion) -> None:
     metadata = workload["metadata"].required()
-    if not metadata["generateName"].text():
-        metadata["name"].required()
-    if workload.name and not is_dns_subdomain(workload.name):
+    if not workload.name and (prefix := metadata["generateName"].text()):
+        # Pods name their group in advance, and `kubectl apply` takes no generateName.
+        metadata["name"].set(prefix + os.urandom(3).hex()[:5])
+        conversion.notice(metadata["generateName"], "a gang needs a name, so one is made now.")
+        metadata["generateName"].remove()
+    metadata["name"].required()
+    if not is_dns_subdomain(workload.name):
         raise metadata["name"].error("this is not a valid name. Use a-z, 0-9 and '-'.")
     if workload.namespace and not is_dns_label(workload.namespace):
         raise metadata["namespace"].error("this is not a valid name. Use a-z, 0-9 and '-'.")

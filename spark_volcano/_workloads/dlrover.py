@@ -18,7 +18,6 @@ _SIZES = ("NODE_NUM", "WORLD_SIZE", "WORKER_NUM")
 
 
 def fit(job: Document, tasks: dict[str, Field], conversion: Conversion) -> None:
-    job["metadata"]["name"].required("--dlrover needs a name, not generateName.")
     master, worker = _master_and_worker(job, tasks)
     for plugin in (job["spec"]["plugins"].entry(name) for name in ("svc", "env")):
         if not plugin.present:

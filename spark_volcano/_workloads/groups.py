@@ -94,10 +94,8 @@ class Group:
     ) -> Object:
         """Mark the template of each role, and put the group in the output before the workload."""
         workload, conversion = self._workload, self._conversion
-        name = workload["metadata"]["name"]
-        name.required("Its pods must name their group in advance: write a name, not generateName.")
         if not is_dns_subdomain(self.name):
-            raise name.error(f"its group cannot be named {self.name!r}. Shorten it.")
+            raise workload["metadata"]["name"].error("this is too long for its group. Shorten it.")
         for role, template in zip(roles, templates, strict=True):
             join_group(template, self.name, conversion)
             template.annotation(VOLCANO_TASK_ANNOTATION).set(role.name)
@@ -121,15 +119,18 @@ class Group:
             conversion.notice(
                 workload, "it is suspended, so its group has no minResources and reserves nothing."
             )
+        group["spec"] = dict(sorted(group["spec"].items()))
+        position = conversion.documents.index(workload)
         if self.given:
             self._compare(self.given["spec"], group["spec"])
+            position = min(position, conversion.documents.index(self.given))
             conversion.documents.remove(self.given)
         else:
             conversion.mended(workload, f"the input has no PodGroup {self.name}. Add it.")
         written = (self.given or workload).copy()
         written.body = group
         conversion.handed_over += [written] if self.given else []
-        conversion.documents.insert(conversion.documents.index(workload), written)
+        conversion.documents.insert(position, written)
         return group
 
     def leave_to(self, operator: str, its_name: str, templates: list[Field]) -> None:

@@ -33,7 +33,7 @@ def convert(workload: Document, conversion: Conversion) -> Gang:
     operator = cluster.operator(workload, workload.name) if cluster else None
     writer = settings.settle_writer(workload, conversion, operator)
     home = workload["spec"]["runPolicy"]["schedulingPolicy"]
-    was_home = home.present
+    was_home = home.present or workload["spec"]["schedulingPolicy"].present
     policy = _find_policy(workload, home, conversion)
 
     if options.min_member:
@@ -82,6 +82,8 @@ def convert(workload: Document, conversion: Conversion) -> Gang:
 
     values = policy.mapping()
     policy.remove()
+    if not home.parent.value:
+        home.parent.remove()
     rejected = bool(values) and (
         options.move_scheduling_policy or bool(cluster and cluster.drops(home, values))
     )

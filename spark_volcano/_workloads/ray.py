@@ -34,14 +34,16 @@ def group_name(workload: Document) -> str:
 
 def cluster_spec(workload: Document) -> Field:
     spec = workload["spec"].required()
-    if workload.kind == "RayCluster":
-        return spec
-    if spec["clusterSelector"].value:
-        raise spec["clusterSelector"].error(
-            "this job runs on an existing cluster, and has no gang of its own. "
-            "Run gang on that RayCluster, and apply this RayJob as it is."
-        )
-    return spec["rayClusterSpec"].required()
+    return spec if workload.kind == "RayCluster" else spec["rayClusterSpec"].required()
+
+
+def why_no_gang(workload: Document) -> str | None:
+    if workload.kind != "RayJob" or not (selector := workload["spec"]["clusterSelector"]).value:
+        return None
+    return selector.says(
+        "this job runs on an existing cluster, and has no gang of its own. "
+        "Run gang on that RayCluster; this RayJob stays as it is."
+    )
 
 
 def submission_mode(workload: Document) -> str | None:
@@ -70,13 +72,9 @@ def convert(workload: Document, conversion: Conversion) -> Gang:
 
     group = Group(workload, templates, name, conversion)
     placement = _placement(workload, templates, group.placement, conversion, writer == "operator")
-    if spec["gcsFaultToleranceOptions"].present and members_of(roles) > 1:
-        conversion.notice(
-            spec["gcsFaultToleranceOptions"],
-            "on deletion KubeRay runs a Redis cleanup pod in this group, and alone it cannot fill "
-            "the gang. Lower the group's minMember to 1 then; --apply --follow does.",
-        )
     if writer != "operator":
+        if members_of(roles) > 1:
+            _note_cleanup(workload, conversion)
         idle = workload["spec"]["suspend"].flag()
         written = group.write(roles, templates, placement, idle=idle)
         return Gang(workload, roles, written, writer, operator=operator)
@@ -137,6 +135,17 @@ def _placement(
         else:
             label(key).set(str(value))
     return placement
+
+
+def _note_cleanup(workload: Document, conversion: Conversion) -> None:
+    options = cluster_spec(workload)["gcsFaultToleranceOptions"]
+    older = (workload.annotation("ray.io/ft-enabled").text() or "").lower() == "true"
+    if (options.present or older) and options["backend"].value != "rocksdb":
+        conversion.notice(
+            options,
+            "on deletion KubeRay runs a Redis cleanup pod in this group, and alone it cannot fill "
+            "the gang. Lower the group's minMember to 1 then; --apply --follow does.",
+        )
 
 
 def _note_shortfall(workload: Document, roles: list[Role], conversion: Conversion) -> None:

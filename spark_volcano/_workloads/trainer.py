@@ -209,7 +209,6 @@ def _placement(
 
 def _adopt(job: Document, runtime: Document, conversion: Conversion) -> None:
     """Make the changed runtime the job's own, so that no other job sees the change."""
-    job["metadata"]["name"].required("Its runtime is named after it: write one, not generateName.")
     name, labels = _copy_name(job), runtime["metadata"]["labels"].mapping()
     if taken := conversion.find(_API_GROUP, "TrainingRuntime", name, job.namespace):
         if not taken.label(OURS_LABEL).present:

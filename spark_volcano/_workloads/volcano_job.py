@@ -40,8 +40,7 @@ def convert(job: Document, conversion: Conversion) -> Gang:
         request_all_limits(template, conversion, "Volcano")
     Group(job, templates, job.name, conversion).leave_to("Volcano", job.name, [])
 
-    name = job.name or job["metadata"]["generateName"].required("Give the job a name.").value
-    group = operators_group(job, name.rstrip("-"), members, _placement(job, templates, conversion))
+    group = operators_group(job, job.name, members, _placement(job, templates, conversion))
     group["spec"]["minTaskMember"] = {name: _task_minimum(task) for name, task in tasks.items()}
     return Gang(job, members, group, "operator")
 

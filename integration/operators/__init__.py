@@ -1,0 +1,1 @@
+"""The real controllers of the workloads that `spark-volcano gang` takes, as pinned Go modules."""

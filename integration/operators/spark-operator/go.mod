@@ -1,0 +1,6 @@
+// Only the CRD of spark-operator is read from this module. Nothing is built.
+module spark-volcano/integration/operators/spark-operator
+
+go 1.26.0
+
+require github.com/kubeflow/spark-operator/v2 v2.5.2

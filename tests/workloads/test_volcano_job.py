@@ -1,0 +1,114 @@
+import pytest
+
+from tests.workloads import manifests as m
+
+MASTER = m.task("master", 1, m.pod("4"))
+
+
+def env_of(result, task):
+    [found] = [each for each in result.only("Job")["spec"]["tasks"] if each["name"] == task]
+    return {each.pop("name"): each for each in found["template"]["spec"]["containers"][0]["env"]}
+
+
+def test_the_defaults_are_written_out_and_no_group_is_made(gang):
+    result = gang(m.volcano_job(MASTER, m.task(replicas=4, minAvailable=2)))
+    assert result.kinds == ["Job"]
+    spec = result.objects[0]["spec"]
+    assert (spec["minAvailable"], spec["schedulerName"], spec["queue"]) == (3, "volcano", "default")
+    assert result.size == (3, {"cpu": "6"})
+
+
+def test_task_minimums_come_before_spare_replicas(gang):
+    tasks = m.task(replicas=4, minAvailable=1), MASTER | {"minAvailable": 1}
+    assert gang(m.volcano_job(*tasks, minAvailable=3)).size == (3, {"cpu": "6"})
+
+
+def test_tasks_of_higher_priority_are_counted_first(gang):
+    high = m.document("scheduling.k8s.io/v1", "PriorityClass", "high", value=10)
+    master = m.task("master", 1, m.pod("4", priorityClassName="high"))
+    job = m.volcano_job(m.task(replicas=4), master, minAvailable=2)
+    assert gang(high, job).size == (2, {"cpu": "5"})
+    assert "the value of high is unknown" in gang(job).err
+
+
+def test_a_task_minimum_that_volcano_would_ignore_is_made_to_count(gang):
+    job = m.volcano_job(m.task(replicas=4), MASTER | {"minAvailable": 1}, minAvailable=3)
+    assert "Volcano ignores them all. Write 2." in gang.problems(job)
+    result = gang(job)
+    assert result.spec["minTaskMember"] == {"worker": 2, "master": 1}
+    assert result.size == (3, {"cpu": "6"})
+
+
+def test_task_minimums_above_the_jobs_are_a_problem(gang):
+    job = m.volcano_job(m.task(replicas=4, minAvailable=4), minAvailable=2)
+    assert "ignores every task's minimum while 2 is below their sum, 4" in gang.problems(job)
+
+
+def test_a_task_that_waits_for_another_is_no_member(gang):
+    job = m.volcano_job(m.task(), MASTER | {"dependsOn": {"name": ["worker"]}})
+    assert gang(job).size == (2, {"cpu": "2"})
+    assert "would never fill" in gang.problems(job)
+
+
+def test_limits_are_repeated_as_requests_for_volcanos_sum(gang):
+    job = m.volcano_job(m.task(template=m.pod(limits={m.GPU: 1})))
+    [task] = gang(job).objects[0]["spec"]["tasks"]
+    assert task["template"]["spec"]["containers"][0]["resources"]["requests"][m.GPU] == 1
+
+
+def test_flags_set_the_jobs_own_fields(gang):
+    flags = ["--queue=etl", "--priority-class=high", "--min-member=1", "--topology-mode=soft"]
+    spec = gang(m.volcano_job(queue="other"), *flags).objects[0]["spec"]
+    assert (spec["queue"], spec["priorityClassName"], spec["minAvailable"]) == ("etl", "high", 1)
+    assert spec["networkTopology"] == {"mode": "soft"}
+
+
+def test_a_sound_job_passes_the_check(gang):
+    assert gang.problems(m.volcano_job(MASTER, m.task())) == ""
+
+
+def test_dlrover_gets_its_plugins_and_variables(gang):
+    [job] = m.example("volcano-job")
+    job["spec"]["plugins"] = {"svc": ["--disable-network-policy"]}
+    result = gang(job, "--dlrover")
+
+    assert result.objects[0]["spec"]["plugins"] == {"svc": ["--disable-network-policy"], "env": []}
+    env = env_of(result, "worker")
+    assert "task-index" in env["NODE_RANK"]["valueFrom"]["fieldRef"]["fieldPath"]
+    source = {"name": "elastic-svc", "key": "VC_WORKER_NUM"}
+    assert env["NODE_NUM"] == env["WORLD_SIZE"] == {"valueFrom": {"configMapKeyRef": source}}
+    assert env["DLROVER_MASTER_PORT"] == {"value": "50001"}
+    assert "NODE_RANK" not in env_of(result, "master")
+    assert gang(*result.objects, "--dlrover").objects == result.objects
+    assert gang.problems(*result.objects, "--dlrover") == ""
+
+
+def test_dlrover_keeps_the_users_variables_after_those_they_may_name(gang):
+    own = [{"name": "DLROVER_MASTER_PORT", "value": "7"}, {"name": "OUT", "value": "$(NODE_RANK)"}]
+    worker = m.task(template={"spec": {"containers": [m.container(env=own)]}})
+    result = gang(m.volcano_job(MASTER, worker), "--dlrover")
+    names = list(env_of(result, "worker"))
+    assert names.index("NODE_RANK") < names.index("OUT")
+    assert names.index("DLROVER_MASTER_PORT") < names.index("DLROVER_MASTER_ADDR")
+    assert env_of(result, "master")["DLROVER_MASTER_PORT"] == {"value": "7"}
+
+
+def test_dlrovers_master_is_always_a_member(gang):
+    job = m.volcano_job(m.task(replicas=4), MASTER, minAvailable=3)
+    assert gang(job, "--dlrover").spec["minTaskMember"] == {"worker": 2, "master": 1}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([m.volcano_job(m.task(minAvailable=3))], "tasks[0].minAvailable: 3 is above the task's 2"),
+        ([m.volcano_job(m.task(), m.task())], "another task is named worker"),
+        ([m.volcano_job(m.task(replicas=0))], "no task has a pod"),
+        ([m.volcano_job(m.task(dependsOn={"name": ["x"]}))], "no other task is named x"),
+        ([m.volcano_job(), "--writer=spark-volcano"], "Volcano always writes"),
+        ([m.volcano_job(), "--dlrover"], "Name them master and worker"),
+        ([m.volcano_job(m.task("master"), m.task()), "--dlrover"], "has one master"),
+    ],
+)
+def test_refusals(gang, arguments, message):
+    assert message in gang.refuses(*arguments)
