@@ -20,7 +20,7 @@ MAX_VALUES = 250_000
 """Per file, with every alias counted as all that it stands for."""
 MAX_EXPANDED_CHARACTERS = 4 * MAX_BYTES
 
-_TEXT_MAPS = frozenset({"labels", "annotations", "nodeSelector", "matchLabels"})
+_TEXT_MAPS = frozenset({"labels", "annotations", "nodeSelector", "matchLabels", "volumeAttributes"})
 _WORDS: dict[str, bool | None] = {
     spelling: value
     for words, value in (("true yes on", True), ("false no off", False), ("null ~", None))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from spark_volcano._errors import InputError
-from spark_volcano._planner.spelling import closest
+from spark_volcano._planner.spelling import closest, likely_meant
 
 KEY_OF_OPTION = {
     "--archives": "spark.archives",
@@ -108,7 +108,9 @@ def parse_arguments(args: Sequence[str]) -> CommandLine:
             if position + width > len(args):
                 raise InputError(f"{word} needs a value. Add one after it.")
             if name == "--conf" and "=" not in value:
-                raise InputError(f"{word} {value}: there is no value. Write --conf KEY=VALUE.")
+                # Whatever follows the key may be a secret, where no rule would look for one.
+                key = re.sub(r"(?s)[\s:].*", " ...", value.strip())
+                raise InputError(f"--conf {key}: there is no = in it. Write --conf KEY=VALUE.")
             if name == "--class":
                 resource = _RESOURCE_OF_CLASS.get(value, resource)
             given.append((name, value))
@@ -151,6 +153,9 @@ def take_options(
     for word in words:
         name, joined, value = _SHORT.get(word, word).partition("=")
         if name not in takes_value:
+            is_unknown = name.startswith("-") and name not in VALUE_OPTIONS | SWITCHES
+            if is_unknown and (likely := likely_meant(name, takes_value, edits=1)):
+                raise InputError(f"There is no option {name}. Did you mean {likely}?")
             rest.append(word)
             if not word.startswith("-"):
                 break

@@ -126,6 +126,7 @@ def conform(
         where = f"{origins.where(mapping, name)}: {path}{name}"
         if _ANY_NAME not in shape and name not in shape:
             _check_unknown(name, shape, where)
+            _keep_decimals(mapping, name, origins)
             continue
         inner = shape.get(name, shape.get(_ANY_NAME))
         if inner is not None and _ANY_NAME not in shape and mapping[name] in (None, ""):
@@ -149,12 +150,24 @@ def _conform(parent: Any, key: str | int, shape: Shape, origins: Origins, path: 
             raise InputError(f"{where} must be a list. Start each entry with `- `.")
         for index in range(len(value)):
             _conform(value, index, shape[0], origins, f"{path}[{index}]")
-    elif shape is not None:
+    elif shape is None:
+        _keep_decimals(parent, key, origins)
+    else:
         if isinstance(value, dict | list):
             raise InputError(f"{where} must be a single value. Check the indentation and quotes.")
         if shape not in _NOT_TEXT:
             value = parent[key] = origins.spelling(parent, key) or ""
         _check(shape, value, f"{where} is {value!r}")
+
+
+def _keep_decimals(parent: Any, key: str | int, origins: Origins) -> None:
+    """No field of a pod is a floating-point number, so `1.10` is text and must not become 1.1."""
+    value = parent[key]
+    if isinstance(value, float):
+        parent[key] = origins.spelling(parent, key)
+    elif isinstance(value, dict | list):
+        for inner in list(value) if isinstance(value, dict) else range(len(value)):
+            _keep_decimals(value, inner, origins)
 
 
 def _check(check: Callable[[Any], object], value: object, where: str) -> None:
