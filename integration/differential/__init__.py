@@ -1,0 +1,1 @@
+"""The planner, checked against real Spark."""

@@ -1,0 +1,176 @@
+"""What the planner foresees is what Spark builds."""
+
+import os
+import shlex
+
+import pytest
+from py4j.protocol import Py4JJavaError
+
+from integration.differential.generate import K8S, REQUIRED, Generator
+from spark_volcano._errors import InputError
+from spark_volcano._gang.pods import pod_requests
+from spark_volcano._gang.quantity import add, parse_resources, times
+from spark_volcano._planner.arguments import with_conf
+from spark_volcano._planner.blueprint import plan_job
+from spark_volcano._planner.job import read_job
+from spark_volcano._planner.properties import format_properties, read_properties
+from spark_volcano._planner.render import render, write_templates
+from spark_volcano._planner.typos import check_spelling
+
+SEED = os.environ.get("DIFFERENTIAL_SEED", "0")
+JOBS = int(os.environ.get("DIFFERENTIAL_JOBS", "200"))
+GROUP = "scheduling.k8s.io/group-name"
+APP = ["--class", "org.example.App", "local:///opt/app.jar"]
+CLUSTER = [*REQUIRED, "--deploy-mode", "cluster"]
+
+
+@pytest.fixture
+def generator(request, env, tmp_path):
+    version = read_job(APP, env).spark_version
+    return Generator(f"{SEED}/{request.node.name}", tmp_path, version)
+
+
+def essence(pod):
+    """All of a pod but what Spark draws at random, and how it wires its own processes."""
+    if not pod:
+        return None
+    metadata, spec = pod["metadata"], dict(pod["spec"])
+    for field in ("hostname", "terminationGracePeriodSeconds"):
+        spec.pop(field, None)
+    spec["volumes"] = [
+        volume
+        for volume in spec.get("volumes", [])
+        if not volume["name"].startswith(("spark-", "pod-template-"))
+    ]
+    for field in ("containers", "initContainers"):
+        spec[field] = [_container(each) for each in spec.get(field, [])]
+    labels = metadata["labels"] | {"spark-app-selector": None}
+    return dict(_leaves({"labels": labels, "annotations": metadata["annotations"], "spec": spec}))
+
+
+def _leaves(value, path=""):
+    """Flat, so that a failure names the field. To Kubernetes an empty value is an absent one."""
+    if isinstance(value, dict | list):
+        for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _leaves(inner, f"{path}.{key}")
+    elif value not in (None, ""):
+        yield path, value
+
+
+def _container(container):
+    resources = container.get("resources", {})
+    kept = ("name", "image", "imagePullPolicy", "restartPolicy", "securityContext")
+    return {field: container.get(field) for field in kept} | {
+        part: parse_resources(resources.get(part)) for part in ("requests", "limits")
+    }
+
+
+def total(built, executors):
+    driver = pod_requests(built.driver["spec"]) if built.driver else {}
+    return add(driver, times(pod_requests(built.executor["spec"]), executors))
+
+
+@pytest.mark.parametrize("number", range(JOBS))
+def test_sparks_pods_equal_the_plan(spark, generator, env, tmp_path, number):
+    args, variables = generator.job()
+    print(shlex.join(args), variables)
+    env |= variables
+    planned = plan_job(read_job(args, env))
+    files = write_templates(planned, tmp_path / generator.choice(["gang", "a gang #é"]))
+
+    built = spark.build(with_conf(args, {**planned.conf, **files}), env)
+    assert essence(built.driver) == essence(planned.driver_pod)
+    assert essence(built.executor) == essence(planned.executor_pod)
+    assert built.executor["metadata"]["annotations"][GROUP] == planned.name
+    assert built.executors == planned.executors
+
+    # From the user's own files, so that a template that the planner misreads cannot agree with it.
+    plain = spark.build(args, env)
+    reserved = parse_resources(planned.pod_group["spec"].get("minResources"))
+    assert total(plain, plain.executors) == reserved
+
+
+@pytest.mark.parametrize("number", range(JOBS // 10))
+def test_rendered_files_give_the_same_job(spark, generator, env, tmp_path, number):
+    args, variables = generator.job()
+    job = read_job(args, env | variables)
+    rendering = render(job, tmp_path / generator.choice(["out", "o u t"]))
+    (command,) = (each for each in rendering.commands if each.startswith("spark-submit"))
+    if any("-Pvolcano" in notice for notice in rendering.notices):
+        with pytest.raises(Py4JJavaError, match="VolcanoFeatureStep"):
+            spark.build(shlex.split(command)[1:], env)
+        return
+
+    built, plain = spark.build(shlex.split(command)[1:], env), spark.build(args, env | variables)
+    assert total(built, built.executors) == total(plain, plain.executors)
+    assert len(built.groups) == job.cluster_mode
+    for group in built.groups:
+        assert group["spec"]["minMember"] == 1
+        assert group["spec"]["queue"] == job.conf.get("spark.volcano.queue", "default")
+        assert parse_resources(group["spec"]["minResources"]) == total(built, built.executors)
+        for pod in (built.driver, built.executor):
+            assert pod["metadata"]["annotations"][GROUP] == group["metadata"]["name"]
+            assert pod["spec"]["schedulerName"] == job.conf.get(f"{K8S}.scheduler.name", "volcano")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        *(
+            f"-c spark.executor.memoryOverhead={size}"
+            for size in ("1.5g", "2Gi", "2gib", "1ki", "1t", "0", "+1g", "1e3", "1gg", "'1 g'")
+        ),
+        *(
+            f"-c spark.executor.memoryOverheadFactor={factor}"
+            for factor in (".5", "5e-1", "0.5d", "0", "0,5", "-1", "' 0.5 '")
+        ),
+        f"-c {K8S}.memoryOverheadFactor=0",
+        "-c spark.yarn.executor.memoryOverhead=1g",
+        "-c spark.my=3g -c 'spark.executor.memoryOverhead=${spark.my}'",
+        "-c spark.memory.offHeap.enabled=true",
+        "-c spark.memory.offHeap.enabled=true -c spark.memory.offHeap.size=1024",
+        "-c spark.memory.offHeap.enabled=yes",
+        "-c spark.executor.resource.gpu.amount=1",
+        "-c spark.executor.resource.gpu.amount=0",
+        "-c spark.executor.resource.gpu.vendor=nvidia.com",
+        "-c spark.executor.resource.gpu.amount=0.5 -c spark.executor.resource.gpu.vendor=a.com",
+        f"-c {K8S}.executor.label.spark-role=mine",
+        "--executor-memory 2Gi",
+        "--executor-cores 0",
+        "--executor-cores +2",
+        "--num-executors 0",
+        "--num-executors 0 -c spark.dynamicAllocation.enabled=true",
+        "--load-spark-defaults",
+        "--extra-properties-file spark-defaults.conf",
+    ],
+)
+def test_the_planner_refuses_what_spark_refuses(spark, env, tmp_path, options):
+    defaults = tmp_path / "spark-defaults.conf"
+    defaults.touch()
+    args = [*CLUSTER, *shlex.split(options.replace(defaults.name, str(defaults))), *APP]
+    try:
+        built = spark.build(args, env)
+    except Py4JJavaError:
+        with pytest.raises(InputError):
+            plan_job(read_job(args, env))
+    else:
+        spec = plan_job(read_job(args, env)).pod_group["spec"]
+        assert parse_resources(spec["minResources"]) == total(built, built.executors)
+
+
+def test_properties_are_read_and_written_as_spark_reads_them(spark, generator, tmp_path):
+    path = tmp_path / "p"
+    for _ in range(JOBS * 2):
+        text = generator.properties()
+        generator.write(path.name, text)
+        ours, _ = read_properties(path)
+        ours.pop("", None)
+        assert ours == spark.read_properties(path), repr(text)
+        generator.write(path.name, format_properties(ours))
+        assert ours == spark.read_properties(path), repr(text)
+
+
+def test_no_key_of_sparks_is_taken_for_a_typo(spark):
+    known = spark.known_keys()
+    assert {"spark.executor.memory", f"{K8S}.namespace"} <= known
+    check_spelling(dict.fromkeys(known, ""))
