@@ -56,7 +56,7 @@ def render_command(argv: Sequence[str]) -> int:
     written = ", ".join(path.name for path in rendering.files)
     _tell(rendering.notices)
     print(f"Wrote {written} in {own['--out']}. To run the job:", file=sys.stderr)
-    print(*rendering.commands, sep="\n")
+    print("\n".join(rendering.commands).encode(errors="backslashreplace").decode())
     return 0
 
 

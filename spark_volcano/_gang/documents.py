@@ -34,6 +34,15 @@ _FLOAT = re.compile(r"[-+]?(?:[0-9]{1,30}(?:\.[0-9]{0,30})?|\.[0-9]{1,30})(?:[eE
 _JSON_ESCAPE = re.compile(r"\\\\|\\u(d[89ab][0-9a-f]{2})\\u(d[c-f][0-9a-f]{2})", re.IGNORECASE)
 _PLAIN = re.compile(r"[A-Za-z/][A-Za-z0-9_./-]*")
 _AMBIGUOUS = frozenset({"y", "n", "yes", "no", "on", "off", "true", "false", "null", "nan", "inf"})
+_FOREIGN_SYNTAX = (
+    (re.compile(r" *\t\s*[^\s#]"), "starts with a tab. Indent with spaces, not tabs."),
+    (re.compile(r"\s*```"), "is a Markdown fence. Remove it."),
+    (re.compile(r"\s*/[/*]"), "is a comment that neither YAML nor JSON has. Remove it."),
+    (
+        re.compile(r"[ \w./-]*:?[\xa0\u2000-\u200b\u202f\u3000]"),
+        "has a no-break or other odd space. Type a plain one.",
+    ),
+)
 _TAG = "tag:yaml.org,2002:"
 _KNOWN_TAGS = {None, "!"} | {
     _TAG + t for t in ("str", "int", "float", "bool", "null", "map", "seq")
@@ -100,8 +109,8 @@ def load_with_origins(text: str, source: str) -> tuple[list[Object], Origins]:
         found = [item for line, value in builder.documents() for item in builder.items(line, value)]
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        tabbed = "\t" in "".join(text.split("\n")[line - 1 : line])
-        fix = "Indent with spaces, not tabs." if tabbed else "Check the indentation and the quotes."
+        # The parser gives up on the line with the fault, or on one below it.
+        fix = _foreign_syntax(text, line) or "Check the indentation and the quotes."
         raise InputError(f"{source}:{line}: not YAML or JSON: {error.problem}. {fix}") from None
     except (yaml.YAMLError, UnicodeError):
         raise InputError(f"{source} holds control characters. Save it as UTF-8 text.") from None
@@ -116,6 +125,15 @@ def dump_documents(objects: Iterable[Object]) -> str:
 def _check_size(size: int, source: str) -> None:
     if size > MAX_BYTES:
         raise InputError(f"{source} is larger than {MAX_BYTES >> 20} MiB. Is it the right file?")
+
+
+def _foreign_syntax(text: str, line: int) -> str | None:
+    """The fix for what a paste has left on this line, or else on the nearest above it."""
+    for number, content in reversed(list(enumerate(text.split("\n")[:line], 1))):
+        for pattern, fix in _FOREIGN_SYNTAX:
+            if pattern.match(content):
+                return f"Line {number} {fix}"
+    return None
 
 
 def _join_surrogates(match: re.Match[str]) -> str:
@@ -149,6 +167,7 @@ class _Builder:
 
     def __init__(self, text: str, source: str) -> None:
         self.origins = Origins(source)
+        self._text = text
         self._events = yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
         self._anchors: dict[str, _Node] = {}
         self._parsed = self._values = self._characters = 0
@@ -170,7 +189,8 @@ class _Builder:
             for item in value:
                 yield from self.items(line, item)
         elif value is not None:
-            raise self._error(line, "expected a Kubernetes object, with apiVersion and kind.")
+            fix = _foreign_syntax(self._text, line) or "Is it the right file?"
+            raise self._error(line, f"expected a Kubernetes object, with a kind. {fix}")
 
     def _error(self, line: int, message: str) -> InputError:
         return InputError(f"{self.origins.source}:{line}: {message}")

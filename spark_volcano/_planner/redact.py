@@ -80,7 +80,7 @@ class Redactor:
         """A copy of a Kubernetes object, masked where people write free text."""
         if isinstance(value, dict):
             if field == "annotations":
-                return {key: self._free_text(key, text) for key, text in value.items()}
+                return {key: self._free_text(key, str(text)) for key, text in value.items()}
             if field in ("env", "httpHeaders") and isinstance(value.get("value"), str):
                 return value | {"value": self._free_text(str(value.get("name")), value["value"])}
             return {key: self.document(each, key) for key, each in value.items()}

@@ -17,7 +17,7 @@ _ANY_NAME = "*"
 
 def _quantity(value: object) -> None:
     try:
-        is_valid = parse_quantity(value) >= 0
+        is_valid = 0 <= parse_quantity(value) < 2**63
     except ValueError:
         is_valid = False
     if not is_valid:
@@ -181,6 +181,8 @@ def _check_unknown(name: str, shape: dict[str, Any], where: str) -> None:
     """A field of a newer Kubernetes survives. One that the API server would drop is refused."""
     if name.startswith(("x-", ".")) or name in _REAL_NEIGHBOURS:
         return  # A place for anchors.
+    if not name.isascii():
+        raise InputError(f"{where}: the name holds an odd character ({name!a}). Type it again.")
     if likely := likely_meant(name, shape, edits=2 if len(name) > 7 else 1):
         raise InputError(f"{where}: there is no such field. Did you mean {likely}?")
     is_misplaced = (shape is _CONTAINER or shape is _METADATA) and name in _POD_SPEC

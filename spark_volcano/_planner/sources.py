@@ -66,7 +66,7 @@ def _load(text: str, source: str, kind: str) -> Object:
     for field, wanted in (("kind", kind), ("apiVersion", api_version)):
         if template.get(field, wanted) != wanted:
             raise InputError(
-                f"{origins.where(template, field)}: {field} is {template[field]!r}. "
+                f"{origins.where(template, field)}: {field} is {template[field] or ''!r}. "
                 f"This template must be a {kind} of {api_version}."
             )
     shapes.conform(template, shape, origins)

@@ -25,6 +25,7 @@ def explain(blueprint: Blueprint) -> str:
     job, spec = blueprint.job, blueprint.pod_group["spec"]
     version = ".".join(map(str, job.spark_version))
     mode = "cluster" if job.cluster_mode else "client"
+    name = job.app_name if job.app_name.isprintable() else ascii(job.app_name)
     rows: list[_Row] = []
     for role, pod, count, why in (
         (DRIVER, blueprint.driver_pod, 1, ""),
@@ -39,7 +40,7 @@ def explain(blueprint: Blueprint) -> str:
     priority = f", priority {spec['priorityClassName']}" if "priorityClassName" in spec else ""
     return "\n".join(
         [
-            f"{job.app_name}: Spark {version}, {mode} mode, namespace {job.namespace}, "
+            f"{name}: Spark {version}, {mode} mode, namespace {job.namespace}, "
             f"queue {spec['queue']}{priority}",
             "",
             *_aligned(rows),

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Mapping
 
+from spark_volcano._errors import InputError
 from spark_volcano._planner import keys
+from spark_volcano._planner.arguments import KEY_OF_OPTION
 from spark_volcano._planner.conf import Conf
 from spark_volcano._planner.spelling import closest, is_slip, likely_meant
 
@@ -75,7 +77,17 @@ _INVENTED = {
 
 
 def check_spelling(settings: Mapping[str, str]) -> None:
-    for key in settings:
+    for key, value in settings.items():
+        if key in ("--conf", "-c", "export", "set", "SET", "-") and value.startswith("spark."):
+            name = re.split(r"[\s=:]", value)[0]
+            raise InputError(
+                f"A properties file has `{key}` before {name}, which hides that key from Spark. "
+                "Start the line with the key."
+            )
+        if key in KEY_OF_OPTION:
+            raise Conf(settings, None).error(
+                key, f"this is an option, not a key. Did you mean {KEY_OF_OPTION[key]}?"
+            )
         if key in _WATCHED or key in _REAL_NEIGHBOURS or key.startswith(tuple(_WATCHED_PREFIXES)):
             continue
         likely = _likely(key)

@@ -95,7 +95,7 @@ def mebibytes(text: str, version: tuple[int, int], *, bare: int | None = MIB) ->
 
 def cores(text: str) -> str:
     try:
-        is_valid = parse_quantity(text) >= 0 and not text.endswith(("i", "k", "M", "G"))
+        is_valid = 0 <= parse_quantity(text) < _MAX_INT and not text.endswith(("i", "k", "M", "G"))
     except ValueError:
         is_valid = False
     if not is_valid:

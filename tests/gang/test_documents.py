@@ -60,6 +60,11 @@ def test_unreadable_files(tmp_path, content, message):
     [
         ("a: 1\na: 2", "f:2: the key 'a' is also on line 1"),
         ("a:\n\tb: 1", "f:2: .*spaces, not tabs"),
+        ("```yaml\na: 1\n```", "Line 1 is a Markdown fence"),
+        ('// mine\n{"a": 1}', "Line 1 is a comment"),
+        ('{\n  "a": 1,\n  // mine\n  "b": {"c": 2}\n}', "Line 3 is a comment"),
+        ("a:\xa01\nb: 2", "Line 1 has a no-break"),
+        ("a: 1\nb:\xa02\nc: 3", "Line 2 has a no-break"),
         ("a: {{ .Values.a }}", "f:1: a key must be text"),
         ("a: !!python/name:os.getcwd", "f:1: the tag"),
         ("a: &a [*a]", "no complete anchor"),

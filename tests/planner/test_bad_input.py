@@ -51,6 +51,7 @@ PODS = f"{K8S}.allocation.maxPendingPods"
         ("spark.executor.cores=0.5", "whole number"),
         ("spark.executor.instances=0", "1 or more"),
         (f"{K8S}.executor.request.cores=1Gi", "500m"),
+        (f"{K8S}.executor.request.cores=1e99", "500m"),
         (f"{K8S}.executor.limit.cores=500m", "Raise the limit"),
         ("spark.executor.resource.gpu.amount=1", "Set spark.executor.resource.gpu.vendor"),
         ("spark.executor.resource.gpu.vendor=a.b", "Set spark.executor.resource.gpu.amount"),
@@ -137,6 +138,8 @@ def test_a_missing_application_or_value():
         ("spec:\n\tnodeSelector: {}", "t.yaml:2: not YAML"),
         ("kind: Deployment\nspec: {}", "t.yaml:1: kind is 'Deployment'"),
         ("kind: Pod", "no spec"),
+        ("kind:\nspec: {}", "t.yaml:1: kind is ''"),
+        ("spec:\n  \xa0\xa0\xa0nodeSelector: {}", "odd character"),
         ("spec:\n  tolerations: {key: a}", "t.yaml:2: spec.tolerations must be a list"),
         ("spec:\n  nodeselector: {a: b}", "Did you mean nodeSelector?"),
         ("spec: {}\ntolerations: []", "t.yaml:2: tolerations: no such field belongs here"),
@@ -144,6 +147,7 @@ def test_a_missing_application_or_value():
         ("spec:\n  nodeName: n1", "nodeSelector on kubernetes.io/hostname"),
         ("spec:\n  containers: [{name: a}, {name: a}]", "a name of its own"),
         ("spec:\n  containers: [{resources: {requests: {memory: 1GB}}}]", "'1GB': write a quan"),
+        ("spec:\n  overhead: {cpu: 1e99}", "'1e99': write a quantity"),
         ("spec:\n  containers: [{resources: {limits: {cpu: 500m}}}]", "Raise the limit"),
         (
             "spec:\n  containers:\n  - name: a\n  - name: b\n"

@@ -100,6 +100,10 @@ def test_the_table_adds_up():
     ]
 
 
+def test_a_name_that_cannot_be_printed_is_escaped():
+    assert str(plan(["--name", "a\n\udcff", "a.py"])).startswith(r"'a\n\udcff': Spark")
+
+
 def test_python_takes_keys_and_an_environment():
     planned = plan(
         ["--conf", "spark.executor.instances=1", Path("a.py")],

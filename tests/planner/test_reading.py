@@ -122,6 +122,8 @@ def test_a_key_that_a_byte_order_mark_hides_is_set_again():
         (f"{KEY} 2g # heap", [KEY, "move the comment"]),
         (f'{KEY} "2g"', [KEY, "Quotes are part of the value"]),
         (f"{KEY}\N{NO-BREAK SPACE}2g", [f"Did you mean {KEY}?", "unseen character"]),
+        (f"--conf {KEY}=2g", [f"`--conf` before {KEY}", "Start the line with the key"]),
+        ("--executor-memory 2g", [f"Did you mean {KEY}?"]),
         ("executor.memory 2g", [f"Did you mean {KEY}?"]),
     ],
 )
