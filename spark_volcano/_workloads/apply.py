@@ -51,7 +51,7 @@ def apply(
             if gang.workload.kind == "Job":  # Volcano names the group after the stored job.
                 gang.group["metadata"]["name"] = "{name}-{uid}".format(**stored["metadata"])
             results.append((gang, stored))
-    except (SparkVolcanoError, KeyboardInterrupt):
+    except (SparkVolcanoError, KeyboardInterrupt, SystemExit):
         writer.undo()
         raise
     return results

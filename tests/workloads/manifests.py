@@ -5,6 +5,8 @@ from pathlib import Path
 import yaml
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "gang"
+SHARED = Path(__file__).parents[3] / "shared" / "manifests"
+"""The operators' own samples, with their sizes. Extra cases, where the folder exists."""
 GROUP = "scheduling.k8s.io/group-name"
 QUEUE = "scheduling.volcano.sh/queue-name"
 STEP = "trainer.kubeflow.org/trainjob-ancestor-step"

@@ -4,14 +4,12 @@ import io
 import json
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 from spark_volcano._gang.quantity import parse_resources
 from tests.workloads import manifests as m
 
-SHARED = Path(__file__).parents[3] / "shared" / "manifests"
 SIZES = {
     "raycluster": (3, {"cpu": "3", "memory": "4096Mi"}),
     "rayjob": (3, {"cpu": "3500m", "memory": "4808Mi"}),
@@ -29,10 +27,10 @@ def cases():
     """The examples and, where they lie beside the checkout, the operators' own samples."""
     for path in EXAMPLES:
         yield pytest.param([path], *SIZES[path.stem], id=path.stem)
-    expected = SHARED / "expected.json"
+    expected = m.SHARED / "expected.json"
     for case in json.loads(expected.read_text()) if expected.exists() else []:
         amounts = {"cpu": f"{case['cpu_m']}m", "memory": f"{case['memory_mi']}Mi"}
-        files = [SHARED / name for name in case["files"]]
+        files = [m.SHARED / name for name in case["files"]]
         yield pytest.param(files, case["minMember"], amounts | case["extended"], id=files[-1].stem)
 
 
