@@ -6,7 +6,7 @@ WITH_CLUSTER = $(PYTHON) integration/with-cluster
 # Prefix for a command of the project's Python environment.
 IN_VENV = venv=$$($(INSTALL) venv) && PATH="$$venv/bin:$$PATH"
 
-.PHONY: demo test unit test-differential test-control-plane test-real-spark lint
+.PHONY: demo test unit test-differential test-control-plane test-real-spark test-operators lint
 .NOTPARALLEL:
 
 demo:
@@ -26,6 +26,12 @@ test-control-plane:
 
 test-real-spark:
 	$(WITH_CLUSTER) pytest integration/real_spark $(ARGS)
+
+# Not part of `test`: it builds four more Go programs.
+test-operators:
+	$(INSTALL) control-plane >/dev/null
+	$(IN_VENV) python -m integration.operators.modules
+	$(IN_VENV) pytest integration/operators $(ARGS)
 
 lint:
 	$(IN_VENV) ruff check . integration/with-cluster

@@ -1,8 +1,9 @@
 """Gets each operator's CRDs and program from the Go module that its folder here pins."""
 
+import functools
 import json
-import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 from integration import install
@@ -17,24 +18,20 @@ _SOURCES = {
         "config/crd/bases/*_sparkapplications.yaml",
     ),
 }
-CONTROLLERS = ("kuberay", "mpi-operator", "jobset", "trainer")
+_WEBHOOKS = {
+    "jobset": "config/components/webhook/manifests.yaml",
+    "trainer": "manifests/base/webhook/manifests.yaml",
+}
+_CONTROLLERS = ("kuberay", "mpi-operator", "jobset", "trainer")
 _GO_ADVICE = "Install Go 1.26 or newer."
 
 
 def crds(name: str) -> list[Path]:
-    """Downloads the one module, and compiles nothing."""
-    (module, pattern), directory = _SOURCES[name], _cached(name, "crds")
+    return sorted(_source(name).glob(_SOURCES[name][1]))
 
-    def fill(shell: install.Shell) -> None:
-        download = [install.require("go", _GO_ADVICE), "mod", "download"]
-        shell.run(*download, module, cwd=_folder(name))
-        found = json.loads(subprocess.check_output([*download, "-json", module], cwd=_folder(name)))
-        directory.mkdir()
-        for crd in Path(found["Dir"]).glob(pattern):
-            shutil.copyfile(crd, directory / crd.name)
 
-    install.ensure_directory(directory, f"The CRDs of {name}", fill)
-    return sorted(directory.glob("*.yaml"))
+def webhooks(name: str) -> Path:
+    return _source(name) / _WEBHOOKS[name]
 
 
 def all_crds() -> list[Path]:
@@ -42,7 +39,8 @@ def all_crds() -> list[Path]:
 
 
 def program(name: str) -> Path:
-    path = _cached(name, "program") / name
+    pins = (_folder(name) / "go.mod").read_text()
+    path = install.CACHE / f"{name}-program-{install.digest(pins)}" / name
 
     def fill(shell: install.Shell) -> None:
         go = install.require("go", _GO_ADVICE)
@@ -52,10 +50,28 @@ def program(name: str) -> Path:
     return path
 
 
+def install_all() -> None:
+    for name in _CONTROLLERS:
+        program(name)
+    all_crds()
+
+
 def _folder(name: str) -> Path:
     return Path(__file__).with_name(name)
 
 
-def _cached(name: str, part: str) -> Path:
-    pins = (_folder(name) / "go.mod").read_text()
-    return install.CACHE / f"{name}-{part}-{install.digest(pins)}"
+@functools.cache
+def _source(name: str) -> Path:
+    """The module in Go's own cache. This downloads that one module, and compiles nothing."""
+    command = [install.require("go", _GO_ADVICE), "mod", "download", "-json", _SOURCES[name][0]]
+    result = subprocess.run(command, cwd=_folder(name), capture_output=True, text=True)
+    if result.returncode:
+        raise install.SetupError(f"Cannot download {name}:\n{result.stdout}{result.stderr}")
+    return Path(json.loads(result.stdout)["Dir"])
+
+
+if __name__ == "__main__":
+    try:
+        install_all()
+    except install.SetupError as error:
+        sys.exit(str(error))
