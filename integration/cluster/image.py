@@ -30,6 +30,8 @@ SPARK_HOME = Path(str(_PYSPARK.locate_file("pyspark")))
 _JOBS = {"opt/spark/examples/spark-volcano": "examples", "opt/jobs": "integration/jobs"}
 _UNUSED_JAVA = {"jmods", "man", "docs", "legal", "include", "src.zip", "ct.sym"}
 _UNUSED_PYTHON = {"site-packages", "dist-packages", "test", "idlelib", "tkinter", "ensurepip"}
+_FOR_NATIVE_CODECS = ("libpthread.so.0", "libdl.so.2", "librt.so.1")
+"""What the libraries inside Spark's jars load, such as zstd for every shuffle."""
 _ENVIRONMENT = {
     "PATH": "/opt/python/bin:/opt/java/bin:/opt/spark/bin:/usr/bin:/bin",
     "JAVA_HOME": "/opt/java",
@@ -164,7 +166,10 @@ def _fill_base(layer: Layer, java: Path) -> None:
     layer.copy("opt/python-path/py4j.zip", next(SPARK_HOME.glob("python/lib/py4j-*.zip")))
 
     programs = [bash, busybox, python, *stdlib.glob("lib-dynload/*.so"), java / "bin" / "java"]
-    for name, library in _shared_libraries([*programs, *java.glob("lib/**/*.so")]).items():
+    libraries = _shared_libraries([*programs, *java.glob("lib/**/*.so")])
+    beside_libc = libraries["usr/lib/libc.so.6"].parent
+    libraries |= {f"usr/lib/{name}": beside_libc / name for name in _FOR_NATIVE_CODECS}
+    for name, library in libraries.items():
         if not library.resolve().is_relative_to(java):
             layer.copy(name, library)
 

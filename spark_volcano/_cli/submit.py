@@ -50,4 +50,4 @@ def submit_command(argv: Sequence[str]) -> int:
 def _become_spark_submit(argv: Sequence[str]) -> NoReturn:
     program = find_spark_submit(os.environ)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and that would be inherited.
-    os.execv(program, [program, *argv])
+    os.execv(program, [str(program), *argv])
