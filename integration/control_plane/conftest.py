@@ -3,6 +3,8 @@
 import pytest
 
 from integration.cluster.simulated import simulated_cluster
+from integration.control_plane.standin.drivers import Drivers
+from integration.control_plane.standin.jobs import Jobs
 
 
 @pytest.fixture(scope="session")
@@ -36,3 +38,16 @@ def scheduler(control_plane):
 @pytest.fixture
 def add_node(scratch):
     return scratch.node
+
+
+@pytest.fixture(scope="session")
+def drivers(admin, kubelet):
+    with Drivers(admin, kubelet).running() as drivers:
+        yield drivers
+
+
+@pytest.fixture
+def jobs(namespace, drivers, tmp_path_factory):
+    jobs = Jobs(namespace, tmp_path_factory.mktemp("jobs"))
+    yield jobs
+    jobs.stop()
