@@ -1,1 +1,1 @@
-"""Read-only questions to a cluster: can this gang run, and why does it wait?"""
+"""Questions to a cluster: can this gang run, and why does it wait?"""

@@ -1,0 +1,98 @@
+"""`spark-volcano doctor`."""
+
+import dataclasses
+import sys
+from collections.abc import Sequence
+
+from spark_volcano._cli.options import NAMESPACE_KEY, Parser, locate, print_json, spark_job
+from spark_volcano._diagnosis.findings import Finding, run_checks
+from spark_volcano._diagnosis.preflight import check_volcano
+from spark_volcano._diagnosis.probe import probe_scheduler
+from spark_volcano._errors import PreflightError
+from spark_volcano._kube.client import Client
+from spark_volcano._launch.checks import check_job
+from spark_volcano._launch.masking import redactor_of_job
+from spark_volcano._launch.measure import measure
+from spark_volcano._launch.spark_submit import find_spark_submit
+from spark_volcano._planner import arguments
+from spark_volcano._planner.blueprint import plan_job
+from spark_volcano._planner.model import Job
+
+_IMAGE_KEY = "spark.kubernetes.container.image"
+_OWN_VALUES = ("-n", "--namespace", "--kubeconfig", "--context")
+
+
+def doctor_command(argv: Sequence[str]) -> int:
+    parser = Parser(
+        "doctor",
+        "Run submit's preflight on its own, and test that Volcano schedules. Any of spark-submit's "
+        "arguments describe the job to check, which is in cluster mode unless they say otherwise.",
+    )
+    parser.add_json()
+    own, of_spark = _split(argv)
+    flags = parser.parse_args(own)
+    job = spark_job(flags, of_spark)
+    if "spark.submit.deployMode" not in job.conf:
+        job = spark_job(flags, ["--deploy-mode", "cluster", *of_spark])
+    client, namespace = locate(flags, job)
+    conf = {_IMAGE_KEY: "spark", **job.conf, NAMESPACE_KEY: namespace}
+    conf["spark.master"] = f"k8s://{client.credentials.server}"
+    checked = dataclasses.replace(job, conf=conf, namespace=namespace, master=conf["spark.master"])
+
+    mask = redactor_of_job(job).text
+    findings = [
+        dataclasses.replace(each, message=mask(each.message))
+        for each in (*_of_spark(job), *_of_cluster(client, checked))
+    ]
+    healthy = not any(finding.level == "error" for finding in findings)
+    if flags.json:
+        print_json({"ok": healthy, "checks": list(map(dataclasses.asdict, findings))})
+    else:
+        print(f"Namespace {namespace} at {client.credentials.server}", file=sys.stderr)
+        for each in findings:
+            print(f"{each.level:<8}{each.check}{': ' * bool(each.message)}{each.message}")
+    return 0 if healthy else PreflightError.exit_code
+
+
+def _split(argv: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Our flags, and the rest. What follows the application is the application's."""
+    own: list[str] = []
+    rest: list[str] = []
+    words = list(argv)
+    while words and words[0].startswith("-"):
+        name = words[0].partition("=")[0]
+        shared = name in ("-c", "--conf", "--master", "--properties-file")
+        takes_value = shared or name in _OWN_VALUES or name in arguments.VALUE_OPTIONS
+        width = 2 if takes_value and name == words[0] else 1
+        ours = shared or name in (*_OWN_VALUES, "--json", "-h", "--help")
+        (own if ours else rest).extend(words[:width])
+        del words[:width]
+    return own, rest + words
+
+
+def _of_spark(job: Job) -> list[Finding]:
+    findings = [Finding("spark", "ok", job.spark_release or "")]
+    try:
+        find_spark_submit(job.environment)
+    except ValueError as error:
+        findings = [Finding("spark", "warning", str(error))]
+    if not any(key.endswith(".container.image") for key in job.conf):
+        findings.append(Finding("image", "warning", f"No image is set. Jobs need {_IMAGE_KEY}."))
+    return findings
+
+
+def _of_cluster(client: Client, job: Job) -> list[Finding]:
+    blueprint = plan_job(job)
+    if absent := check_volcano(client):
+        return absent
+    findings = check_job(client, blueprint, measure(client, blueprint))
+    # A group in a queue that is missing or no leaf would show nothing, and could do harm.
+    queue = blueprint.pod_group["spec"]["queue"]
+    blocked = {each.check for each in findings if each.level == "error"} & {"queue", "group fields"}
+    probed = (
+        [Finding("scheduler", "skipped", "it needs a queue and a namespace that work")]
+        if blocked
+        else run_checks({"scheduler": lambda: probe_scheduler(client, job.namespace, queue)})
+    )
+    others = [each for each in findings if (each.check, each.level) != ("scheduler", "ok")]
+    return [Finding("volcano", "ok", ""), *probed, *others]

@@ -1,0 +1,37 @@
+"""`spark-volcano gc`."""
+
+import dataclasses
+from collections.abc import Sequence
+
+from spark_volcano._cli.options import Parser, locate, print_json
+from spark_volcano._launch.console import Console
+from spark_volcano._launch.masking import redactor_of_record
+from spark_volcano._operations.collect import collect
+
+_DONE = {"remove": "Removed", "advance": "Advanced"}
+
+
+def gc_command(argv: Sequence[str]) -> int:
+    parser = Parser(
+        "gc",
+        "Remove what is left of jobs that have ended or were abandoned, and finish the handovers "
+        "of jobs whose submitter has gone. A job that waits or runs stays.",
+    )
+    parser.add_argument("--dry-run", action="store_true", help="only say what would be done")
+    parser.add_all_namespaces()
+    parser.add_json()
+    flags = parser.parse_args(argv)
+    client, namespace = locate(flags)
+    scope, redactor = None if flags.all_namespaces else namespace, redactor_of_record(None)
+    chores = []
+    for chore in collect(client, scope, Console(live=False), dry_run=flags.dry_run):
+        reason = redactor.text(chore.reason)
+        chores.append(dataclasses.asdict(chore) | {"reason": reason})
+        if not flags.json:
+            verb = f"Would {chore.action}" if flags.dry_run else _DONE[chore.action]
+            print(f"{verb} {chore.namespace}/{chore.name}. {reason}", flush=True)
+    if flags.json:
+        print_json({"dryRun": flags.dry_run, "jobs": chores})
+    elif not chores:
+        print("Nothing to do.")
+    return 0

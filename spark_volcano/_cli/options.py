@@ -1,0 +1,83 @@
+"""What the operating commands share: their flags, and the cluster that those lead to."""
+
+import argparse
+import json
+import os
+from collections.abc import Sequence
+from typing import NoReturn
+
+from spark_volcano._errors import InputError
+from spark_volcano._gang.names import is_dns_label
+from spark_volcano._kube import connection
+from spark_volcano._kube.client import Client
+from spark_volcano._planner.job import is_kubernetes, read_job
+from spark_volcano._planner.model import Job
+
+NAMESPACE_KEY = "spark.kubernetes.namespace"
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, command: str, description: str) -> None:
+        super().__init__(
+            prog=f"spark-volcano {command}",
+            description=description,
+            epilog="It reaches the cluster and namespace of spark-defaults.conf, as submit does. "
+            "Where that names none, or with --kubeconfig or --context, it reaches kubectl's.",
+            allow_abbrev=False,
+        )
+        connection.add_cluster_flags(self)
+        add = self.add_argument_group("as for spark-submit").add_argument
+        add("--master", metavar="k8s://URL")
+        add("-c", "--conf", metavar="KEY=VALUE", action="append", default=[])
+        add("--properties-file", metavar="FILE")
+
+    def add_json(self) -> None:
+        self.add_argument("--json", action="store_true", help="print one JSON object")
+
+    def add_all_namespaces(self) -> None:
+        self.add_argument("-A", "--all-namespaces", action="store_true")
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}. See `{self.prog} --help`.")
+
+
+def spark_job(flags: argparse.Namespace, more: Sequence[str] = ()) -> Job:
+    """The keys that a job would have here, with the flags as spark-submit's options."""
+    if flags.namespace is not None and not is_dns_label(flags.namespace):
+        raise InputError(f"--namespace {flags.namespace!r} is not valid. Use a-z, 0-9 and '-'.")
+    if flags.namespace and getattr(flags, "all_namespaces", False):
+        raise InputError("--namespace and --all-namespaces are both given. Keep one.")
+    words = [word for pair in flags.conf for word in ("--conf", pair)]
+    for option, value in (("--master", flags.master), ("--properties-file", flags.properties_file)):
+        words += [] if value is None else [option, value]
+    return read_job([*words, *more], os.environ, need_application=False)
+
+
+def locate(flags: argparse.Namespace, job: Job | None = None) -> tuple[Client, str]:
+    job = job or spark_job(flags)
+    conf = dict(job.conf)
+    if flags.kubeconfig or flags.context:
+        # The address and credentials in a file of Spark's may be another cluster's.
+        conf = {key: value for key, _, value in (pair.partition("=") for pair in flags.conf)}
+        conf |= {"spark.kubernetes.context": flags.context} if flags.context else {}
+    master = conf.get("spark.master")
+    master = flags.master or (master if is_kubernetes(master) else None)
+    as_submitter = not any(
+        key.startswith("spark.kubernetes.authenticate.") and key.count(".") == 3 for key in conf
+    ) or any(".authenticate.submission." in key for key in conf)
+    kubeconfig = connection.kubeconfig_flag(flags) or job.environment.get("KUBECONFIG")
+    env = {"KUBECONFIG": kubeconfig} if kubeconfig else {}
+    client = connection.connect(connection.spark_access(master, conf, as_submitter, env))
+    namespace = flags.namespace or conf.get(NAMESPACE_KEY)
+    # Spark never uses the context's namespace.
+    return client, namespace or (None if master else client.credentials.namespace) or "default"
+
+
+def print_json(report: object) -> None:
+    print(json.dumps(report, indent=2))
+
+
+def print_table(rows: Sequence[Sequence[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print("  ".join(cell.ljust(n) for cell, n in zip(row, widths, strict=True)).rstrip())

@@ -1,0 +1,1 @@
+"""Jobs that are already in a cluster: find, list and collect them."""
