@@ -2,6 +2,7 @@
 
 import pytest
 
+from integration.cluster.proxy import Proxy
 from integration.cluster.simulated import simulated_cluster
 from integration.control_plane.standin.drivers import Drivers
 from integration.control_plane.standin.jobs import Jobs
@@ -51,3 +52,11 @@ def jobs(namespace, drivers, tmp_path_factory):
     jobs = Jobs(namespace, tmp_path_factory.mktemp("jobs"))
     yield jobs
     jobs.stop()
+
+
+@pytest.fixture
+def proxy(tier, jobs):
+    """From here on `jobs.submit` goes through it."""
+    with Proxy(tier[0]).running() as proxy:
+        jobs.conf["spark.master"] = f"k8s://{proxy.url}"
+        yield proxy

@@ -56,6 +56,10 @@ class Command:
         assert "Traceback (most" not in self.stderr, self.stderr
         return self.process.returncode
 
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
     def says(self, pattern, timeout=60):
         """Waits for a match on stderr."""
 
@@ -102,6 +106,11 @@ class Job(Command):
 
     def driver(self):
         return self._namespace.wait(lambda: self.pods("driver"), "the driver pod", 60)[0]
+
+    def silence(self):
+        """Moves the last heartbeat back, in place of waiting two minutes for it to go stale."""
+        notes = {"spark-volcano/heartbeat": "2020-01-01T00:00:00.000Z"}
+        self._namespace.patch("podgroups", self.name, {"metadata": {"annotations": notes}})
 
     def _selector(self, role):
         return f"{GROUP_LABEL}={self.name}" + (f",{ROLE_LABEL}={role}" if role else "")
@@ -155,8 +164,7 @@ class Jobs:
 
     def stop(self):
         for command in self._started:
-            command.process.kill()
-            command.process.wait()
+            command.kill()
 
     def _keep(self, command):
         self._started.append(command)

@@ -12,6 +12,7 @@ It shares no code with the project. It reads `--conf` pairs only, and these of i
 | `exitCode` | of the driver | 0 |
 """
 
+import itertools
 import json
 import os
 import secrets
@@ -88,7 +89,7 @@ def create(pod, namespace):
 def main():
     words = sys.argv[1:]
     pairs = [word[7:] for word in words if word.startswith("--conf=")]
-    pairs += [word for before, word in zip(words, words[1:], strict=False) if before == "--conf"]
+    pairs += [word for before, word in itertools.pairwise(words) if before == "--conf"]
     conf = dict(pair.split("=", 1) for pair in pairs)
     if "--num-executors" in words:
         conf["spark.executor.instances"] = words[words.index("--num-executors") + 1]

@@ -1,0 +1,109 @@
+"""Others want a job's room, its queue or its namespace's quota."""
+
+import pytest
+
+from integration.cluster.volcano import scheduler_config
+
+TIMED_OUT = 75
+
+
+def quota(namespace, **hard):
+    metadata = {"name": "cap"}
+    namespace.create(
+        {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": metadata, "spec": {"hard": hard}}
+    )
+    namespace.wait(lambda: namespace.get("resourcequotas", "cap")["status"].get("used"), "a quota")
+
+
+def take_the_freed_room(proxy, namespace, node):
+    """As another scheduler would: binds a pod there, just as the placeholders go."""
+
+    def rule(request):
+        if request.method == "DELETE" and "placeholder" in request.path and not taken:
+            container = {"name": "c", "image": "other", "resources": {"requests": {"cpu": "2"}}}
+            spec = {"nodeName": node, "containers": [container]}
+            pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "other"}, "spec": spec}
+            taken.append(namespace.create(pod))
+
+    taken = []
+    proxy.rule = rule
+
+
+def test_executors_whose_room_was_taken_are_first_in_line(jobs, proxy, add_node, namespace):
+    take_the_freed_room(proxy, namespace, add_node(cpu=3))
+    job = jobs.submit()
+    job.says("Another queue or scheduler took the executors' room. They are first in line")
+    conf = {"spark.volcano.priorityClassName": "spark-high", "spark.executor.instances": 1}
+    rival = jobs.submit(conf).reaches("queued")
+
+    namespace.delete("pods", "other", grace=0)
+    job.reaches("running")
+    assert len(job.bound_pods("executor")) == 2
+    assert not rival.bound_pods()
+
+
+def test_the_queue_timeout_bounds_that_wait_too(jobs, proxy, add_node, namespace):
+    take_the_freed_room(proxy, namespace, add_node(cpu=3))
+    job = jobs.submit({"spark.volcano.queueTimeout": "5s"})
+
+    assert job.wait() == TIMED_OUT
+    assert jobs.leftovers() == ["other"]
+
+
+def test_a_queue_timeout_gives_the_last_reason_and_leaves_nothing(jobs, add_node, add_queue):
+    add_node(cpu=16)
+    jobs.conf["spark.volcano.queue"] = queue = add_queue(capability={"cpu": "4"})
+    first = jobs.submit().reaches("running")
+    job = jobs.submit({"spark.volcano.queueTimeout": "3s"})
+
+    assert job.wait() == TIMED_OUT
+    last = job.stderr.splitlines()[-1]
+    assert f"queue {queue} has 1 CPU free of 4 CPU, this gang needs 3 CPU" in last
+    assert first.name in last
+    assert not job.pods()
+    assert not job.group()
+
+
+@pytest.mark.parametrize("gang", ["reserve", "admit"])
+def test_six_jobs_share_a_quota_that_fits_one_gang(jobs, add_node, namespace, gang):
+    add_node(cpu=32)
+    quota(namespace, **{"requests.cpu": "3", "pods": "3"})
+    six = [jobs.submit({"spark.volcano.gang": gang}, askAfter=1.5, runSeconds=0) for _ in range(6)]
+
+    assert [job.wait(180) for job in six] == [0] * 6, [job.stderr for job in six]
+    jobs.assert_nothing_left()
+
+
+def test_a_job_that_waits_for_quota_holds_none(jobs, add_node, namespace, kubelet):
+    add_node(cpu=32)
+    quota(namespace, **{"requests.cpu": "5"})
+    first = jobs.submit(askAfter=1.5).reaches("running")
+    second = jobs.submit(askAfter=1.5, runSeconds=0)
+
+    second.says("namespace quota cap has 2 requests.cpu free of 5, this needs 3")
+    assert jobs.run("explain", second.name, "--json").json()["cause"] == "quota"
+    assert not second.pods()
+    kubelet.end(first.driver())
+    assert second.wait() == 0
+
+
+def test_another_queue_reclaims_executors_and_never_the_driver(
+    jobs, add_node, add_queue, scheduler, namespace
+):
+    scheduler.configure(scheduler_config(), actions="enqueue, allocate, reclaim, backfill")
+    add_node(cpu=6)
+    greedy = jobs.submit(
+        {
+            "spark.volcano.queue": add_queue(reclaimable=True),
+            "spark.executor.instances": 5,
+            "spark.volcano.minExecutors": 2,
+        }
+    ).reaches("running")
+    namespace.wait(lambda: len(greedy.bound_pods()) == 6, "it to fill the node")
+    driver = greedy.driver()
+
+    other = jobs.submit({"spark.volcano.queue": add_queue()}).reaches("running")
+    assert len(other.bound_pods()) == 3
+    assert len(greedy.bound_pods("executor")) == 2
+    assert greedy.bound_pods("driver")[0]["metadata"]["uid"] == driver["metadata"]["uid"]
+    assert greedy.process.poll() is None
