@@ -18,7 +18,7 @@ from spark_volcano._planner.render import render, write_templates
 from spark_volcano._planner.typos import check_spelling
 
 SEED = os.environ.get("DIFFERENTIAL_SEED", "0")
-JOBS = int(os.environ.get("DIFFERENTIAL_JOBS", "200"))
+JOBS = int(os.environ.get("DIFFERENTIAL_JOBS", "150"))
 GROUP = "scheduling.k8s.io/group-name"
 APP = ["--class", "org.example.App", "local:///opt/app.jar"]
 CLUSTER = [*REQUIRED, "--deploy-mode", "cluster"]

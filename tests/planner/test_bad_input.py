@@ -1,14 +1,17 @@
 """Each mistake gets one message with the key, the value and the fix."""
 
+import os
+import subprocess
+import sys
+
 import pytest
 
-from spark_volcano._cli.plan import plan_command
-from spark_volcano._errors import InputError
 from spark_volcano._planner import keys
 from tests.planner.jobs import (
     DRIVER_FILE,
     EXECUTOR_FILE,
     GROUP_FILE,
+    ROOT,
     STEP,
     cluster,
     refusal,
@@ -189,7 +192,16 @@ def test_another_master_without_our_keys_is_only_noted():
     assert told(cluster("--master yarn"), "yarn", "k8s://")
 
 
-def test_bad_input_exits_with_2():
-    with pytest.raises(InputError) as caught:
-        plan_command(words("spark.volcano.queu=a"))
-    assert caught.value.exit_code == 2
+@pytest.mark.parametrize("command", ["plan", "plan --json", "render --out out"])
+def test_the_command_exits_with_2_and_one_line(command):
+    script = "from spark_volcano._cli.main import main; raise SystemExit(main())"
+    done = subprocess.run(
+        [sys.executable, "-c", script, *words(f"{command} spark.volcano.queu=a")],
+        env=os.environ | {"PYTHONPATH": str(ROOT)},
+        capture_output=True,
+        text=True,
+    )
+    assert (done.returncode, done.stdout) == (2, "")
+    (line,) = done.stderr.splitlines()
+    assert "spark.volcano.queu=a" in line
+    assert not os.path.exists("out")

@@ -201,9 +201,11 @@ def test_planning_loads_no_heavy_package_and_opens_no_socket():
         import sys
         sockets = []
         sys.addaudithook(lambda event, _: event.startswith("socket.") and sockets.append(event))
-        from spark_volcano._cli.plan import plan_command, render_command
-        plan_command(["--master", "k8s://127.0.0.1:1", "a.py"])
-        render_command(["--out", "out", "a.py"])
+        import spark_volcano
+        from spark_volcano._cli.main import main
+        assert isinstance(spark_volcano.plan(["a.py"]), spark_volcano.Plan)
+        assert main(["plan", "--master", "k8s://127.0.0.1:1", "a.py"]) == 0
+        assert main(["render", "--out", "out", "a.py"]) == 0
         print(sockets, sys.modules.keys() & {"kubernetes", "pyspark", "airflow", "urllib3"})
     """
     done = subprocess.run(

@@ -134,3 +134,10 @@ def test_broken_properties(content, parts):
 
 def test_a_session_needs_no_application():
     assert read_job([], os.environ, need_application=False).application == ()
+
+
+def test_an_empty_value_undoes_a_default():
+    write("p", "spark.volcano.queueTimeout 1h\nspark.volcano.priorityClassName low")
+    planned = cluster("--properties-file p spark.volcano.queueTimeout=")
+    assert planned.settings.queue_timeout is None
+    assert planned.pod_group["spec"]["priorityClassName"] == "low"
