@@ -16,6 +16,8 @@ from spark_volcano._errors import (
 if TYPE_CHECKING:
     from spark_volcano._launch.submit import submit
     from spark_volcano._planner.plan import Plan, plan
+    from spark_volcano._session.entry import session
+    from spark_volcano._session.interrupted import SessionInterrupted
     from spark_volcano._supervisor.result import Result
 
 __all__ = [
@@ -26,9 +28,11 @@ __all__ = [
     "PreflightError",
     "QueueTimeoutError",
     "Result",
+    "SessionInterrupted",
     "SparkVolcanoError",
     "SubmitError",
     "plan",
+    "session",
     "submit",
 ]
 
@@ -36,7 +40,9 @@ __all__ = [
 _HOMES = {
     "Plan": "_planner.plan",
     "Result": "_supervisor.result",
+    "SessionInterrupted": "_session.interrupted",
     "plan": "_planner.plan",
+    "session": "_session.entry",
     "submit": "_launch.submit",
 }
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from spark_volcano._errors import InputError
 from spark_volcano._gang.report import Reporter
+from spark_volcano._launch.client_mode import run_as_client
 from spark_volcano._launch.console import Console
 from spark_volcano._launch.follow import follow
 from spark_volcano._launch.gang import Gang, connect_as_spark
@@ -42,7 +43,7 @@ def submit_job(job: Job, args: Sequence[str], env: Mapping[str, str]) -> Result:
     """`job` is what `args` and `env` were read as."""
     blueprint = plan_job(job)
     if not job.cluster_mode:
-        raise InputError("submit runs jobs in cluster mode. Add --deploy-mode cluster.")
+        return run_as_client(blueprint, args, env, Console(live=False))
     with Console() as console:
         return run_in_cluster(blueprint, args, env, console)
 

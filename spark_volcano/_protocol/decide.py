@@ -5,7 +5,7 @@ import dataclasses
 from spark_volcano._gang import marks
 from spark_volcano._gang.marks import Object
 from spark_volcano._protocol import placeholders, pod_state, quota
-from spark_volcano._protocol.outcome import Ending, Outcome
+from spark_volcano._protocol.outcome import Ending, Outcome, client_outcome
 from spark_volcano._protocol.record import (
     Group,
     Record,
@@ -79,7 +79,7 @@ def _outcome(view: View) -> Outcome | None:
     if view.launch is Launch.ENDED:
         code = view.launch_code
         if view.group and not view.group.record.cluster_mode:
-            return Outcome(Ending.EXITED, f"The driver exited with code {code}.", code)
+            return client_outcome(code)
         if code:
             message = f"spark-submit failed with code {code}; its output is above."
             return Outcome(Ending.NOT_SUBMITTED, message, code)

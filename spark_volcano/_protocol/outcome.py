@@ -35,6 +35,11 @@ class Outcome:
         }[self.ending]
 
 
+def client_outcome(code: int) -> Outcome:
+    """Of a driver that is a process of the submitter's."""
+    return Outcome(Ending.EXITED, f"The driver exited with code {code}.", code)
+
+
 def driver_outcome(driver: Object, *, deleted: bool = False) -> Outcome | None:
     """None while the driver may yet give a result."""
     name, status = pod_state.name(driver), pod_state.status(driver)

@@ -24,6 +24,7 @@ class Observer:
         self._peers: Mirror | None = None
         self._asked_for_quotas = False
         self.last_driver: Object | None = None
+        self.application_id: str | None = None
         self.group = Mirror(
             client, POD_GROUPS, namespace, fields=f"metadata.name={name}", on_change=self._changed
         )
@@ -114,6 +115,8 @@ class Observer:
         self.wake()
 
     def _pod_changed(self, pod: Object, deleted: bool) -> None:
+        if pod and (application_id := pod["metadata"]["labels"].get("spark-app-selector")):
+            self.application_id = application_id
         if pod and pod_state.role(pod) == marks.DRIVER:
             self.last_driver = pod
             self._ended = self._ended or driver_outcome(pod, deleted=deleted)

@@ -154,14 +154,13 @@ class Supervisor:
 
     def result(self, outcome: Outcome | None = None) -> Result:
         driver = self._observer.last_driver
-        labels = driver["metadata"].get("labels", {}) if driver else {}
         return Result(
             name=self.name,
             namespace=self.namespace,
             exit_code=outcome.exit_code if outcome else None,
             message=outcome.message if outcome else "",
             driver_pod=pod_state.name(driver) if driver else None,
-            application_id=labels.get("spark-app-selector"),
+            application_id=self._observer.application_id,
             queued_seconds=self._group.time_waited(self._client.now()) if self._group else 0.0,
         )
 

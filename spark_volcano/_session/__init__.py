@@ -1,0 +1,1 @@
+"""A SparkSession of this process, on a gang of executors."""
