@@ -36,4 +36,4 @@ test-operators:
 lint:
 	$(IN_VENV) ruff check . integration/with-cluster
 	$(IN_VENV) ruff format --check . integration/with-cluster
-	$(IN_VENV) mypy
+	venv=$$($(INSTALL) airflow) && "$$venv/bin/mypy"

@@ -1,6 +1,6 @@
 """Installs what the tests need, where it is missing, into a cache outside the checkout.
 
-    python3 integration/install.py [venv | java | control-plane | full]
+    python3 integration/install.py [venv | airflow | java | control-plane | full]
 
 Prints the directory of the project's virtual environment. It uses the standard library only,
 since it runs before that environment exists.
@@ -31,6 +31,7 @@ def digest(*texts: str) -> str:
 CHECKOUT = Path(__file__).resolve().parents[1]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "spark-volcano"
 VENV = CACHE / f"venv-{digest(str(CHECKOUT))}"
+AIRFLOW_VENV = VENV.with_name(f"airflow-{VENV.name}")
 
 CONDA_PACKAGES = (
     "kubernetes-server=1.34.3",
@@ -172,19 +173,30 @@ def find_uv() -> str:
     return str(directory / "bin" / "uv")
 
 
-def venv() -> None:
-    """This checkout's environment: the project, editable, with every extra and the dev group."""
+def python_environment(directory: Path, title: str, *groups: str) -> None:
+    """The project, editable, with those dependency groups."""
     project = CHECKOUT / "pyproject.toml"
-    python = VENV / "bin" / "python"
+    python = directory / "bin" / "python"
 
     def fill(shell: Shell) -> None:
         uv = find_uv()
         if not python.exists():
-            shell.run(uv, "venv", "--clear", "--python", sys.executable, VENV)
-        wanted = ["--editable", ".", "-r", str(project), "--all-extras", "--group", "dev"]
+            shell.run(uv, "venv", "--clear", "--python", sys.executable, directory)
+        wanted = ["--editable", ".", *(f"--group={group}" for group in groups)]
         shell.run(uv, "pip", "install", "--python", python, *wanted)
 
-    ensure_directory(VENV, "Python environment", fill, digest(project.read_text()))
+    ensure_directory(directory, title, fill, digest(project.read_text()))
+
+
+def venv() -> None:
+    python_environment(VENV, "Python environment", "dev")
+
+
+def airflow() -> None:
+    """A second environment, so that all else is installed, and tested, without Airflow."""
+    if sys.version_info < (3, 11):
+        raise SetupError("Airflow's Spark provider needs Python 3.11. Use: make PYTHON=python3.11")
+    python_environment(AIRFLOW_VENV, "Python environment with Airflow", "dev", "airflow")
 
 
 def kubernetes() -> None:
@@ -253,16 +265,18 @@ def full() -> None:
 
 def main() -> int:
     targets = {"venv": venv, "java": java, "control-plane": control_plane, "full": full}
+    targets["airflow"] = airflow
     parser = argparse.ArgumentParser(description="Install what the tests need.")
     parser.add_argument("target", choices=targets, nargs="?", default="full")
+    target = parser.parse_args().target
     try:
-        targets[parser.parse_args().target]()
+        targets[target]()
     except SetupError as error:
         say(str(error))
         return 1
     except KeyboardInterrupt:
         return 130
-    print(VENV)
+    print(AIRFLOW_VENV if target == "airflow" else VENV)
     return 0
 
 
