@@ -4,7 +4,6 @@ import os
 import shlex
 from collections.abc import Mapping, Sequence
 
-from spark_volcano._errors import InputError
 from spark_volcano._gang.report import Reporter
 from spark_volcano._launch.client_mode import run_as_client
 from spark_volcano._launch.console import Console
@@ -12,18 +11,18 @@ from spark_volcano._launch.follow import follow
 from spark_volcano._launch.gang import Gang, connect_as_spark
 from spark_volcano._launch.masking import Masked, redactor_of_job
 from spark_volcano._launch.spark_submit import SparkSubmit, check_application
-from spark_volcano._planner.arguments import with_conf
 from spark_volcano._planner.blueprint import plan_job
 from spark_volcano._planner.job import read_job
 from spark_volcano._planner.model import Blueprint, Job
+from spark_volcano._planner.plan import as_arguments
 from spark_volcano._supervisor.result import Result
 from spark_volcano._supervisor.supervisor import Until
 
 
 def submit(
-    args: Sequence[str],
+    args: Sequence[str | os.PathLike[str]],
     *,
-    conf: Mapping[str, str] | None = None,
+    conf: Mapping[str, object] | None = None,
     env: Mapping[str, str] | None = None,
 ) -> Result:
     """Run a job as one gang. `args` are spark-submit's own; `conf` adds `--conf` keys last.
@@ -31,10 +30,7 @@ def submit(
     Progress goes to stderr and the driver's log to stdout. A driver that fails is a `Result`
     with its `exit_code`; a job that ends with no result raises a `SparkVolcanoError`.
     """
-    if isinstance(args, str | bytes):
-        raise InputError("args is one string. Pass a list with one item for each argument.")
-    keys = {key: str(v).lower() if isinstance(v, bool) else v for key, v in (conf or {}).items()}
-    words = with_conf(list(map(str, args)), keys)
+    words = as_arguments(args, conf)
     env = dict(os.environ if env is None else env)
     return submit_job(read_job(words, env), words, env)
 

@@ -28,7 +28,7 @@ def plan_job(
     """`name` is the group's, else a new one. `gang` wins over the job's own key."""
     redactor = Redactor(job.conf, job.application)
     with redactor.errors():
-        blueprint = _plan(job, name or names.unique_name(job.app_name), gang)
+        blueprint = _plan(job, name or names.unique_name(redactor.text(job.app_name)), gang)
     return replace(blueprint, notices=tuple(map(redactor.text, dict.fromkeys(blueprint.notices))))
 
 
