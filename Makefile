@@ -6,13 +6,13 @@ WITH_CLUSTER = $(PYTHON) integration/with-cluster
 # Prefix for a command of the project's Python environment.
 IN_VENV = venv=$$($(INSTALL) venv) && PATH="$$venv/bin:$$PATH"
 
-.PHONY: demo test unit test-differential test-control-plane test-real-spark test-operators lint
+.PHONY: demo test unit test-differential test-control-plane test-real-spark test-operators chaos lint
 .NOTPARALLEL:
 
 demo:
 	$(WITH_CLUSTER) python examples/demo.py
 
-test: unit $(if $(wildcard integration/differential),test-differential) test-control-plane test-real-spark
+test: unit test-differential test-control-plane test-real-spark
 
 unit:
 	$(IN_VENV) pytest tests $(ARGS)
@@ -32,6 +32,9 @@ test-operators:
 	$(INSTALL) control-plane >/dev/null
 	$(IN_VENV) python -m integration.operators.modules
 	$(IN_VENV) pytest integration/operators $(ARGS)
+
+chaos:
+	$(IN_VENV) python -m integration.chaos $(ARGS)
 
 lint:
 	$(IN_VENV) ruff check . integration/with-cluster

@@ -1,5 +1,6 @@
 """Runs the real `spark-volcano` command, with the stand-in as its Spark."""
 
+import itertools
 import json
 import os
 import re
@@ -140,6 +141,7 @@ class Jobs:
             "spark.kubernetes.authenticate.driver.serviceAccountName": "spark",
         }
         self._started = []
+        self._numbers = itertools.count()
 
     def arguments(self, conf=None, **standin):
         """spark-submit's. Keywords are the stand-in's keys, such as `runSeconds=1`."""
@@ -171,7 +173,7 @@ class Jobs:
         return command
 
     def _next_path(self):
-        return self._directory / f"command-{len(self._started)}"
+        return self._directory / f"command-{next(self._numbers)}"
 
 
 def _has_result(pod):

@@ -1,0 +1,1 @@
+"""`make chaos`: many simulated jobs under random faults."""
