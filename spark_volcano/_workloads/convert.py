@@ -4,13 +4,18 @@ import os
 
 from spark_volcano._errors import InputError
 from spark_volcano._gang.names import is_dns_label, is_dns_subdomain
-from spark_volcano._workloads import mpi, ray, spark_application, trainer, volcano_job
-from spark_volcano._workloads.fields import Document
+from spark_volcano._workloads import groups, mpi, ray, spark_application, trainer, volcano_job
+from spark_volcano._workloads.fields import Document, is_misspelling
 from spark_volcano._workloads.model import Cluster, Conversion, Kind, Options
 
 KINDS = [*ray.KINDS, *mpi.KINDS, *trainer.KINDS, *volcano_job.KINDS, *spark_application.KINDS]
 SUPPORTED = "RayCluster, RayJob, MPIJob, TrainJob, Volcano Job and SparkApplication"
 
+_COMPANIONS = (
+    (groups.API_GROUP, "PodGroup"),
+    (trainer.API_GROUP, "TrainingRuntime"),
+    (trainer.API_GROUP, "ClusterTrainingRuntime"),
+)
 _CLUSTER_WIDE = {"Namespace", "Queue", "PriorityClass", "PersistentVolume", "StorageClass"}
 _RELATIVES = {"RayService", "RayCronJob", "ScheduledSparkApplication", "PyTorchJob", "ElasticJob"}
 
@@ -40,14 +45,14 @@ def convert(
         raise InputError(next(iter(guests.values())))
     conversion.notices += guests.values()
     _check_fit(workloads, conversion)
-    groups: dict[tuple[str | None, str], Document] = {}
+    takers: dict[tuple[str | None, str], Document] = {}
     for workload, kind in workloads:
         _settle_name(workload, conversion)
         gang = kind.convert(workload, conversion)
         conversion.gangs.append(gang)
         name = gang.group["metadata"]["name"]
         is_final = workload.kind != "Job"  # Volcano adds the job's UID.
-        other = groups.setdefault((workload.namespace, name), workload) if is_final else workload
+        other = takers.setdefault((workload.namespace, name), workload) if is_final else workload
         if other is not workload:
             raise workload.error(f"it would share the group {name} with {other.title}. Rename one.")
     conversion.problems = list(dict.fromkeys(conversion.problems))
@@ -56,16 +61,17 @@ def convert(
 
 
 def _kind_of(document: Document) -> Kind | None:
-    for kind in KINDS:
+    for api_group, name in (*((each.api_group, each.name) for each in KINDS), *_COMPANIONS):
+        if api_group == document.api_group and is_misspelling(document.kind, name):
+            raise document["kind"].error(f"there is no such kind. Write {name}.")
+    for kind in (each for each in KINDS if each.name == document.kind):
         expected = f"{kind.api_group}/{kind.versions[0]}"
-        if document.api_group != kind.api_group:
-            if document.kind == kind.name != "Job":
-                raise document["apiVersion"].error(f"this is not its API. Write {expected}.")
-        elif document.kind.lower() == kind.name.lower():
-            document["kind"].choice((kind.name,))
+        if document.api_group == kind.api_group:
             if document.body["apiVersion"].rpartition("/")[2] not in kind.versions:
                 raise document["apiVersion"].error(f"only {expected} is supported. Convert it.")
             return kind
+        if kind.name != "Job" or document["spec"].entry("tasks").present:
+            raise document["apiVersion"].error(f"this is not its API. Write {expected}.")
     return None
 
 

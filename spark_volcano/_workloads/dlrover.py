@@ -98,7 +98,7 @@ def _port(master: Field, worker: Field, conversion: Conversion) -> str:
 def _add_variables(env: Field, wanted: dict[str, Object], conversion: Conversion) -> None:
     """Ours go first, so that the user's own can refer to them. A value of the user's stays."""
     ours = {name: {"name": name, **source} for name, source in wanted.items()}
-    if missing := ours.keys() - {variable["name"].text() for variable in env}:
+    if missing := ours.keys() - {variable["name"].required().text() for variable in env}:
         conversion.mended(env, f"DLRover's variables are missing, such as {min(missing)}.")
     theirs = []
     for variable in env:

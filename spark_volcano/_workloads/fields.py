@@ -1,8 +1,10 @@
 """Read and edit a manifest by path, so that every complaint names its file, line and field."""
 
 import copy
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
+from unicodedata import normalize
 
 from spark_volcano._errors import InputError
 from spark_volcano._gang.documents import Origins
@@ -45,7 +47,7 @@ class Field:
         siblings = self.mapping()
         if key not in siblings:
             for other in siblings:
-                if _is_misspelling(other, key):
+                if is_misspelling(other, key):
                     raise self.entry(other).error(f"there is no such field. Write {key}.")
         return self.entry(key)
 
@@ -121,7 +123,8 @@ class Field:
 
     def says(self, message: str) -> str:
         parts = (self.document.where(self.keys), self.document.title, self.path, message)
-        return ": ".join(filter(None, parts))
+        text = ": ".join(filter(None, parts))
+        return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
     def error(self, message: str) -> InputError:
         return InputError(self.says(message))
@@ -178,9 +181,11 @@ def first_present(*fields: Field) -> Field | None:
     return next((field for field in fields if field.value not in (None, "")), None)
 
 
-def _is_misspelling(written: str, meant: str) -> bool:
-    """The same but for case and separators or, in a long word, for one slip of the hand."""
-    a, b = (text.lower().replace("_", "").replace("-", "") for text in (written, meant))
+def is_misspelling(written: str, meant: str) -> bool:
+    """The same but for case, width and punctuation or, in a long word, for one slip of the hand."""
+    if written == meant:
+        return False
+    a, b = (re.sub(r"[\W_]", "", normalize("NFKC", text).lower()) for text in (written, meant))
     if a == b or len(b) < 6:
         return a == b
     while a and b and a[0] == b[0]:

@@ -81,6 +81,7 @@ class Group:
         """What the group in the input says. The workload's own fields outrank it."""
         if not self.given:
             return Placement()
+        self.given["metadata"]["labels"].mapping()
         spec = self.given["spec"]
         queue = settle_name(None, spec["queue"])
         return Placement(

@@ -26,6 +26,7 @@ _ROLE_KEYS = {
     "memory": "spark.{}.memory",
     "memoryOverhead": "spark.{}.memoryOverhead",
 }
+_COUNTS = ("cores", "instances", "initialExecutors", "minExecutors", "maxExecutors")
 _EXTENSIONS = {"Scala": "jar", "Java": "jar", "Python": "py", "R": "R"}
 
 
@@ -53,8 +54,8 @@ def _plan(app: Document, conversion: Conversion) -> Blueprint:
     if conf.get("spark.dynamicAllocation.enabled", "").lower() != "true":
         conf.setdefault("spark.executor.instances", "1")  # The operator's default; Spark's is 2.
     # Spark tells the language from the file's name. `type` stands in where there is no file.
-    main = spec["mainApplicationFile"].text()
-    main = main or f"local:///main.{_EXTENSIONS[spec['type'].choice(list(_EXTENSIONS))]}"
+    extension = _EXTENSIONS[spec["type"].choice(list(_EXTENSIONS))]
+    main = spec["mainApplicationFile"].text() or f"local:///main.{extension}"
     mode = spec["mode"].choice(("cluster", "client"))
 
     # As an empty Spark home, the directory also keeps this machine's spark-defaults.conf out.
@@ -103,7 +104,12 @@ def _sources(spec: Field, conversion: Conversion) -> dict[str, Field]:
 def _as_text(field: Field) -> str:
     if isinstance(field.value, dict | list):
         raise field.error("this must be a single value. Check the indentation.")
-    return str(field.value).lower() if isinstance(field.value, bool) else str(field.value)
+    if field.keys[-1] in _COUNTS:
+        return str(field.count())
+    text = str(field.value).lower() if isinstance(field.value, bool) else str(field.value)
+    if field.keys[-1] != "enabled":
+        field.set(text)  # The CRD takes the rest only as text, though people leave out the quotes.
+    return text
 
 
 def _version(field: Field, conversion: Conversion) -> str:

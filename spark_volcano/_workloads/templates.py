@@ -43,6 +43,7 @@ def check_pod(template: Field, conversion: Conversion) -> None:
 
 def check_container(container: Field, conversion: Conversion) -> None:
     resources = container.required("Remove the empty item.")["resources"]
+    container["name"].text()
     for key in ("requests", "limits"):
         if container[key].present:
             raise container[key].error("nothing reads this here. Indent it under resources.")

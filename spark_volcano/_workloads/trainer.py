@@ -19,7 +19,8 @@ from spark_volcano._workloads.model import (
 from spark_volcano._workloads.templates import add_requests, containers_of, is_volcano, use_volcano
 from spark_volcano._workloads.trainer_steps import Step, merge, patches_of, pod_patches, read_steps
 
-_API_GROUP = "trainer.kubeflow.org"
+API_GROUP = "trainer.kubeflow.org"
+_RUNTIMES = ("ClusterTrainingRuntime", "TrainingRuntime")
 
 
 def convert(job: Document, conversion: Conversion) -> Gang:
@@ -80,23 +81,24 @@ def _copy_name(job: Document) -> str:
 def _find_runtime(job: Document, conversion: Conversion) -> Document:
     reference = job["spec"]["runtimeRef"].required()
     name = reference["name"].required().text() or ""
-    reference["apiGroup"].choice((_API_GROUP,))
-    kind = reference["kind"].choice(("ClusterTrainingRuntime", "TrainingRuntime"))
+    reference["apiGroup"].choice((API_GROUP,))
+    kind = reference["kind"].choice(_RUNTIMES)
     namespace = job.namespace if kind == "TrainingRuntime" else None
-    if given := conversion.find(_API_GROUP, kind, name, namespace):
+    if given := conversion.find(API_GROUP, kind, name, namespace):
         return given
     cluster = conversion.cluster
     if cluster and (stored := cluster.get(job.body["apiVersion"], kind, namespace, name)):
         return Document(stored, Origins("the cluster"))
-    for other in conversion.documents:
-        if other.api_group == _API_GROUP and other.kind != job.kind and other.name == name:
-            if other.kind == kind:
-                raise reference.error(f"{name} is in the namespace {other.namespace}. Use one.")
-            raise reference["kind"].error(f"{name} is a {other.kind}. Write that.")
+    others = [each for each in conversion.documents if each.kind in _RUNTIMES]
+    for other in (each for each in others if each.name == name):
+        if other.kind == kind:
+            raise reference.error(f"{name} is in the namespace {other.namespace}. Move it here.")
+        raise reference["kind"].error(f"{name} is a {other.kind}. Write that.")
+    instead = "".join(f" Or refer to {other.title}." for other in others[:1])
     raise reference.error(
         f"the {kind} {name} is not in the input{' or readable in the cluster' * bool(cluster)}, "
         f"and it holds the pod templates. Add its file with -f: "
-        f"`kubectl get {kind.lower()} {name} -o yaml` prints it."
+        f"`kubectl get {kind.lower()} {name} -o yaml` prints it.{instead}"
     )
 
 
@@ -210,12 +212,12 @@ def _placement(
 def _adopt(job: Document, runtime: Document, conversion: Conversion) -> None:
     """Make the changed runtime the job's own, so that no other job sees the change."""
     name, labels = _copy_name(job), runtime["metadata"]["labels"].mapping()
-    if taken := conversion.find(_API_GROUP, "TrainingRuntime", name, job.namespace):
+    if taken := conversion.find(API_GROUP, "TrainingRuntime", name, job.namespace):
         if not taken.label(OURS_LABEL).present:
             raise taken.error(f"{job.title} needs this name for its own runtime. Rename this one.")
         conversion.documents.remove(taken)
     # Labels by which Helm or Argo CD would claim the copy stay behind.
-    kept = {key: value for key, value in labels.items() if key.startswith(f"{_API_GROUP}/")}
+    kept = {key: value for key, value in labels.items() if key.startswith(f"{API_GROUP}/")}
     metadata = {"name": name, **({"namespace": job.namespace} if job.namespace else {})}
     runtime.body = {
         "apiVersion": runtime.body["apiVersion"],
@@ -228,4 +230,4 @@ def _adopt(job: Document, runtime: Document, conversion: Conversion) -> None:
     conversion.documents.insert(conversion.documents.index(job), runtime)
 
 
-KINDS = [Kind(_API_GROUP, ("v1alpha1",), "TrainJob", convert)]
+KINDS = [Kind(API_GROUP, ("v1alpha1",), "TrainJob", convert)]

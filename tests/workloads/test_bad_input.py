@@ -115,7 +115,7 @@ def test_an_empty_file_is_named(gang, tmp_path):
     [
         ({"apiVersion": "kubeflow.org/v1"}, "only kubeflow.org/v2beta1 is supported"),
         ({"apiVersion": "v1"}, "Write kubeflow.org/v2beta1"),
-        ({"kind": "MpiJob"}, "MPIJob"),
+        ({"metadata": {"name": "a\x1b[0m"}}, "MPIJob a\\x1b[0m: metadata.name"),
         ({"kind": None}, "kind: this is missing"),
         ({"metadata": {"name": "My_Job"}}, "metadata.name: this is not a valid name"),
         ({"metadata": {"labels": {"a": "b"}}}, "metadata.name: this is missing"),
@@ -124,6 +124,16 @@ def test_an_empty_file_is_named(gang, tmp_path):
 )
 def test_bad_headers(gang, change, message):
     assert message in gang.refuses(m.mpi_job() | change)
+
+
+@pytest.mark.parametrize("kind", ["MpiJob", "MPIJob.", "MPIJob ", "MPIJobs", "\uff2dPIJob"])
+def test_a_misspelt_kind_does_not_pass_through_beside_a_workload(gang, kind):
+    assert "Write MPIJob." in gang.refuses(m.ray_cluster(), m.mpi_job() | {"kind": kind})
+
+
+def test_a_volcano_job_under_the_plain_jobs_api(gang):
+    job = m.volcano_job() | {"apiVersion": "batch/v1"}
+    assert "Write batch.volcano.sh/v1alpha1." in gang.refuses(m.ray_cluster(), job)
 
 
 def test_two_versions_of_one_object(gang):

@@ -45,6 +45,13 @@ def test_gpus_and_a_pod_template_count(gang):
     assert gang(app(executor=executor)).size == (1, {"cpu": "7", "memory": "2688Mi", m.GPU: "2"})
 
 
+def test_what_the_crd_takes_as_text_is_quoted(gang):
+    conf = {"spark.ui.enabled": False, "spark.task.cpus": 1}
+    spec = gang(app(driver={"coreRequest": 0.5}, sparkConf=conf)).objects[0]["spec"]
+    assert spec["sparkConf"] == {"spark.ui.enabled": "false", "spark.task.cpus": "1"}
+    assert (spec["driver"]["coreRequest"], spec["driver"]["cores"]) == ("0.5", 1)
+
+
 def test_a_wrong_sum_is_replaced_and_the_other_options_stay(gang):
     result = gang(app(batchSchedulerOptions={"queue": "etl", "resources": {"cpu": 1}}))
     assert "1 CPU is not the gang's size: 3 CPU, 2688Mi memory" in result.err
@@ -58,6 +65,8 @@ def test_a_wrong_sum_is_replaced_and_the_other_options_stay(gang):
         ([app(driver={"resources": {"cpu": 1}})], "Set cores and memory"),
         ([app(driver={"annotations": {m.GROUP: "mine"}})], "writes no group"),
         ([app(sparkConf={"spark.volcano.gang": "reserve"})], "only spark-volcano submit"),
+        ([app(driver={"cores": "1"})], "spec.driver.cores: this must be a whole number"),
+        ([app(type="python")], "Write one of Scala, Java, Python, R"),
         ([app(batchScheduler="yunikorn")], "Write volcano"),
         ([app(), "--min-member=3"], "always with minMember 1"),
         ([app(), "--topology-mode=hard"], "has no topology setting"),

@@ -119,6 +119,8 @@ def test_a_missing_runtime(gang):
     ("shared", "job", "message"),
     [
         (m.runtime(kind="ClusterTrainingRuntime"), m.train_job(), "is a ClusterTrainingRuntime"),
+        (m.runtime() | {"metadata": {"name": "x"}}, m.train_job(), "refer to TrainingRuntime x"),
+        (m.runtime() | {"kind": "Trainingruntime"}, m.train_job(), "Write TrainingRuntime"),
         (m.runtime(m.step(ancestor=None)), m.train_job(numNodes=2), "Trainer would ignore this"),
         (
             m.runtime(m.step(template=m.pod(name="other"))),
