@@ -123,8 +123,8 @@ def test_a_signal_while_spark_submit_starts_lets_no_pod_turn_up(
         startSeconds=3,
     )
     started = json.loads(namespace.wait(lambda: record.exists() and record.read_text(), "a start"))
-    (directory,) = jobs.temporary.iterdir()
-    assert {path.stat().st_mode & 0o77 for path in (directory, *directory.iterdir())} == {0}
+    assert len(list(jobs.temporary.glob("*/*.yaml"))) == 2
+    assert {path.stat().st_mode & 0o77 for path in jobs.temporary.rglob("*")} == {0}
     job.process.terminate()
 
     assert job.wait() == 143
@@ -132,7 +132,7 @@ def test_a_signal_while_spark_submit_starts_lets_no_pod_turn_up(
         os.kill(started["pid"], 0)
     assert not namespace.pods()
     assert not namespace.list("podgroups")
-    assert not directory.exists()
+    assert not list(jobs.temporary.iterdir())
 
 
 @pytest.mark.parametrize(
@@ -150,7 +150,7 @@ def test_a_detached_job_runs_on_and_the_printed_command_attaches(
     job = signal_at(
         step, number, proxy, lambda: jobs.submit(conf, runSeconds=1, exitCode=5, lingerSeconds=1)
     )
-    assert job.wait() in (128 + number, -signal.SIGHUP)
+    assert job.wait() == 128 + number
 
     command = shlex.split(job.says("To follow it: (.*)")[1])
     assert jobs.run(*command[1:]).wait() == 5
