@@ -90,7 +90,9 @@ def test_a_job_that_waits_for_quota_holds_none(jobs, add_node, namespace, kubele
 def test_another_queue_reclaims_executors_and_never_the_driver(
     jobs, add_node, add_queue, scheduler, namespace
 ):
-    scheduler.configure(scheduler_config(), actions="enqueue, allocate, reclaim, backfill")
+    config = scheduler_config()
+    config["tiers"][1]["plugins"].remove({"name": "overcommit"})  # as the file's comment says
+    scheduler.configure(config, actions="enqueue, allocate, reclaim, backfill")
     add_node(cpu=6)
     greedy = jobs.submit(
         {
