@@ -7,12 +7,14 @@ in the output; `make test-operators` has the real operators do that.
 import copy
 import json
 import signal
+import subprocess
 
 import pytest
 
 from integration.cluster.admin import ApiError, read_objects
 from integration.operators import modules
 from integration.operators.scenes import (
+    COMMAND,
     assert_all_or_nothing,
     connected,
     following,
@@ -243,6 +245,29 @@ def test_somebody_elses_group_is_left_alone(apply, namespace):
         apply(m.ray_cluster())
     assert namespace.get("podgroups", RAY_GROUP)["spec"]["minMember"] == 9
     assert not namespace.list("rayclusters")
+
+
+def test_a_user_needs_rights_to_the_workload_and_its_group_only(gang, namespace):
+    flags = "--apply", f"--kubeconfig={namespace.kubeconfig}"
+    with pytest.raises(PreflightError, match="mpijobs"):
+        gang.raw(*flags, m.mpi_job())
+    assert not namespace.list("podgroups")
+
+    rules = namespace.get("roles", "spark-submitter")["rules"]
+    verbs = ["get", "create", "patch"]
+    rules.append({"apiGroups": ["kubeflow.org"], "resources": ["mpijobs"], "verbs": verbs})
+    namespace.patch("roles", "spark-submitter", {"rules": rules})
+    assert "The cluster does not show" in gang.raw(*flags, m.mpi_job()).err
+    assert namespace.get("podgroups", "mpi-m-pg")["metadata"]["ownerReferences"]
+
+
+def test_explain_says_why_a_workloads_group_waits(apply, namespace, add_node):
+    add_node(cpu=16)
+    job = apply(m.mpi_job()).only("MPIJob")
+    make_pods(namespace, job["spec"]["mpiReplicaSpecs"]["Worker"]["template"], 3)
+    command = [COMMAND[0], "explain", *connected(namespace), "mpi-m-pg"]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert "only 3 of the gang's 4 pods exist" in result.stdout, result.stderr
 
 
 def test_the_cluster_tells_who_writes_the_group(apply, namespace):

@@ -31,3 +31,8 @@ def admin(tier):
 @pytest.fixture
 def add_node(scratch):
     return scratch.node
+
+
+@pytest.fixture(scope="session")
+def kubelet(tier):
+    return tier[1]

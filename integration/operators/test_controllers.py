@@ -181,6 +181,20 @@ class TestMpiOperator:
         assert len(namespace.pods()) == 5
 
 
+def test_follow_frees_the_group_of_an_mpi_job_that_ends(
+    tier, namespace, add_node, kubelet, tmp_path
+):
+    add_node(cpu=8)
+    with (
+        controllers.mpi_operator(tier[0], tmp_path, integrated=False),
+        following(namespace, tmp_path, *m.example("mpijob")) as (process, said),
+    ):
+        pods = wait_for_bound(namespace, 4)
+        kubelet.end(next(pod for pod in pods if "launcher" in pod["metadata"]["name"]))
+        assert process.wait(30) == 0, said()
+    assert not namespace.list("podgroups")
+
+
 @pytest.mark.usefixtures("_trainer")
 class TestTrainer:
     def test_a_group_that_trainer_writes(self, deliver, namespace, add_node):
@@ -208,3 +222,11 @@ class TestTrainer:
         reported = deliver([shared, job])
         assert_one_group(namespace, reported, wait_for_bound(namespace, 3))
         assert size(reported) == (2, {"cpu": 3, m.GPU: 6})
+
+    def test_follow_frees_the_group_at_the_end(self, namespace, add_node, kubelet, tmp_path):
+        add_node(cpu=8)
+        with following(namespace, tmp_path, m.runtime(), m.train_job()) as (process, said):
+            for pod in wait_for_bound(namespace, 2):
+                kubelet.end(pod)
+            assert process.wait(30) == 0, said()
+        assert not namespace.list("podgroups")

@@ -4,8 +4,9 @@ import argparse
 import json
 import sys
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING
 
+from spark_volcano._cli.parser import CommandParser
 from spark_volcano._errors import InputError
 from spark_volcano._gang import documents as files
 from spark_volcano._gang.marks import Object
@@ -23,7 +24,7 @@ CHECK_FAILED = 1
 
 
 def gang_command(argv: Sequence[str]) -> int:
-    flags = _parser().parse_args(argv)
+    flags = gang_parser().parse_args(argv)
     if flags.follow and not flags.apply:
         raise InputError("--follow keeps an applied group in step. Add --apply.")
     if flags.namespace is not None and not is_dns_label(flags.namespace):
@@ -46,6 +47,8 @@ def gang_command(argv: Sequence[str]) -> int:
         return 0
     for gang in conversion.gangs:
         _say(_summary(gang))
+    if any(gang.writer != "operator" for gang in conversion.gangs):
+        _say("Delete a PodGroup with its workload, or it holds its share. --apply ties the two.")
     if flags.json:
         _print_json(conversion)
     else:
@@ -53,18 +56,12 @@ def gang_command(argv: Sequence[str]) -> int:
     return 0
 
 
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise InputError(f"{message}. See `{self.prog} --help`.")
-
-
-def _parser() -> argparse.ArgumentParser:
-    parser = _Parser(
-        prog="spark-volcano gang",
-        description=f"Make the pods of a workload start all or none, for {SUPPORTED}. "
+def gang_parser() -> CommandParser:
+    parser = CommandParser(
+        "gang",
+        f"Make the pods of a workload start all or none, for {SUPPORTED}. "
         "Prints what to apply; other documents pass through.",
         epilog="The cluster is asked only with --apply, --context or --kubeconfig.",
-        allow_abbrev=False,
     )
     add = parser.add_argument
     add(
@@ -162,6 +159,8 @@ def _apply(cluster: "LiveCluster", conversion: Conversion, *, as_json: bool, fol
         _say(f"If it waits: spark-volcano explain -n {namespace} {name}")
         if follows and gang.writer == "operator":
             _say(f"{gang.workload.title}: its operator keeps the group, so --follow is not needed.")
+        elif not follows and gang.writer != "operator":
+            _say(f"Without --follow, {name} can hold its share until the workload is deleted.")
     if follows:
         follow(cluster, [each for each in applied if each[0].writer != "operator"], _say)
 

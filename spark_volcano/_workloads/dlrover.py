@@ -27,6 +27,13 @@ def fit(job: Document, tasks: dict[str, Field], conversion: Conversion) -> None:
     if not tasks[master]["minAvailable"].count():
         tasks[master]["minAvailable"].set(1)
 
+    if not re.search(r"--platform[=\s]+[\"']?local", _command_line(tasks[master])):
+        conversion.notice(
+            tasks[master],
+            "stock DLRover (0.6.1) has no Volcano platform. Start its master with --platform=local "
+            "--node_num=$(NODE_NUM): it then runs the rendezvous, but replaces and adds no pods.",
+        )
+
     def from_svc(task: str, what: str) -> Object:
         key = f"VC_{task.upper().replace('-', '_')}_{what}"
         return {"valueFrom": {"configMapKeyRef": {"name": f"{job.name}-svc", "key": key}}}
@@ -57,6 +64,14 @@ def _containers(task: Field) -> list[Field]:
     return list(task["template"]["spec"]["containers"])
 
 
+def _command_line(task: Field) -> str:
+    return " ".join(
+        word.text() or ""
+        for container in _containers(task)
+        for word in (*container["command"], *container["args"])
+    )
+
+
 def _master_and_worker(job: Document, tasks: dict[str, Field]) -> tuple[str, str]:
     masters = ["master"] if "master" in tasks else [name for name in tasks if "master" in name]
     workers = ["worker"] if "worker" in tasks else [name for name in tasks if name not in masters]
@@ -74,12 +89,7 @@ def _master_and_worker(job: Document, tasks: dict[str, Field]) -> tuple[str, str
 
 def _port(master: Field, worker: Field, conversion: Conversion) -> str:
     """The master's `--port`, else a variable that is already set, else its first declared port."""
-    words = [
-        word.text() or ""
-        for container in _containers(master)
-        for word in (*container["command"], *container["args"])
-    ]
-    listens = re.search(r"(?<!\S)--port[=\s]+[\"']?([0-9]+)?", " ".join(words))
+    listens = re.search(r"(?<!\S)--port[=\s]+[\"']?([0-9]+)?", _command_line(master))
     port = listens[1] if listens else None
     for container in (*_containers(master), *_containers(worker)):
         for variable in container["env"]:

@@ -93,6 +93,14 @@ def test_dlrover_keeps_the_users_variables_after_those_they_may_name(gang):
     assert env_of(result, "master")["DLROVER_MASTER_PORT"] == {"value": "7"}
 
 
+@pytest.mark.parametrize(("platform", "told"), [("volcano", True), ("local", False)])
+def test_what_stock_dlrover_supports_is_told(gang, platform, told):
+    args = ["--platform", platform, "--port=$(DLROVER_MASTER_PORT)"]
+    master = m.task("master", 1, {"spec": {"containers": [m.container(args=args)]}})
+    result = gang(m.volcano_job(master, m.task()), "--dlrover")
+    assert ("has no Volcano platform" in result.err) is told
+
+
 def test_dlrovers_master_is_always_a_member(gang):
     job = m.volcano_job(m.task(replicas=4), MASTER, minAvailable=3)
     assert gang(job, "--dlrover").spec["minTaskMember"] == {"worker": 2, "master": 1}
