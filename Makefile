@@ -39,4 +39,5 @@ chaos:
 lint:
 	$(IN_VENV) ruff check . integration/with-cluster
 	$(IN_VENV) ruff format --check . integration/with-cluster
+	$(IN_VENV) lint-imports --no-cache --no-logo
 	venv=$$($(INSTALL) airflow) && "$$venv/bin/mypy"

@@ -1,3 +1,5 @@
+# The handover's priority class, and two examples.
+#
 # A group takes this class for the seconds in which executors replace its placeholders, so that
 # no waiting job of its queue takes the freed room. Keep it above every class that jobs use.
 apiVersion: scheduling.k8s.io/v1

@@ -1,5 +1,5 @@
-# Optional and read-only. Jobs run without it, but preflight then skips its checks of queues,
-# priority classes and nodes, and `explain` has no figures to give.
+# Optional rights to read queues, groups, priority classes and nodes. Jobs run without them, but
+# preflight then skips some checks, and `explain` has no figures to give.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

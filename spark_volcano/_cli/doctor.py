@@ -19,18 +19,21 @@ from spark_volcano._planner.blueprint import plan_job
 from spark_volcano._planner.model import Job
 
 _IMAGE_KEY = "spark.kubernetes.container.image"
-_OWN_VALUES = ("-n", "--namespace", "--kubeconfig", "--context")
 
 
-def doctor_command(argv: Sequence[str]) -> int:
+def doctor_parser() -> Parser:
     parser = Parser(
         "doctor",
         "Run submit's preflight on its own, and test that Volcano schedules. Any of spark-submit's "
         "arguments describe the job to check, which is in cluster mode unless they say otherwise.",
     )
     parser.add_json()
+    return parser
+
+
+def doctor_command(argv: Sequence[str]) -> int:
     own, of_spark = _split(argv)
-    flags = parser.parse_args(own)
+    flags = doctor_parser().parse_args(own)
     job = spark_job(flags, of_spark)
     if "spark.submit.deployMode" not in job.conf:
         job = spark_job(flags, ["--deploy-mode", "cluster", *of_spark])
@@ -58,13 +61,12 @@ def _split(argv: Sequence[str]) -> tuple[list[str], list[str]]:
     """Our flags, and the rest. What follows the application is the application's."""
     own: list[str] = []
     rest: list[str] = []
-    words = list(argv)
+    words, flags = list(argv), doctor_parser().flags()
     while words and words[0].startswith("-"):
         name = words[0].partition("=")[0]
-        shared = name in ("-c", "--conf", "--master", "--properties-file")
-        takes_value = shared or name in _OWN_VALUES or name in arguments.VALUE_OPTIONS
+        ours = flags.get(name)
+        takes_value = ours.nargs != 0 if ours else name in arguments.VALUE_OPTIONS
         width = 2 if takes_value and name == words[0] else 1
-        ours = shared or name in (*_OWN_VALUES, "--json", "-h", "--help")
         (own if ours else rest).extend(words[:width])
         del words[:width]
     return own, rest + words

@@ -11,7 +11,7 @@ from spark_volcano._operations.collect import collect
 _DONE = {"remove": "Removed", "advance": "Advanced"}
 
 
-def gc_command(argv: Sequence[str]) -> int:
+def gc_parser() -> Parser:
     parser = Parser(
         "gc",
         "Remove what is left of jobs that have ended or were abandoned, and finish the handovers "
@@ -20,7 +20,11 @@ def gc_command(argv: Sequence[str]) -> int:
     parser.add_argument("--dry-run", action="store_true", help="only say what would be done")
     parser.add_all_namespaces()
     parser.add_json()
-    flags = parser.parse_args(argv)
+    return parser
+
+
+def gc_command(argv: Sequence[str]) -> int:
+    flags = gc_parser().parse_args(argv)
     client, namespace = locate(flags)
     scope, redactor = None if flags.all_namespaces else namespace, redactor_of_record(None)
     chores = []

@@ -19,10 +19,25 @@ from spark_volcano._supervisor.supervisor import Supervisor
 from spark_volcano._supervisor.teardown import remove_job
 
 
-def explain_command(argv: Sequence[str]) -> int:
-    flags, client, namespace, job = _find(
-        argv, Parser("explain", "Say why a job, or any other PodGroup, waits."), reports=True
+def explain_parser() -> Parser:
+    return _parser("explain", "Say why a job, or any other PodGroup, waits.", reports=True)
+
+
+def attach_parser() -> Parser:
+    description = (
+        "Follow a job from wherever it is: finish its handover, stream the driver's log, and exit "
+        "with the driver's code. Ctrl-C detaches."
     )
+    return _parser("attach", description, reports=False)
+
+
+def cancel_parser() -> Parser:
+    description = "Remove a job's driver, executors and group. A finished driver pod stays."
+    return _parser("cancel", description, reports=True)
+
+
+def explain_command(argv: Sequence[str]) -> int:
+    flags, client, namespace, job = _find(argv, explain_parser())
     if job.group:
         found = explain(client, job.group, job.pods)
     elif job.driver and (outcome := driver_outcome(job.driver)):
@@ -40,11 +55,7 @@ def explain_command(argv: Sequence[str]) -> int:
 
 
 def attach_command(argv: Sequence[str]) -> int:
-    description = (
-        "Follow a job from wherever it is: finish its handover, stream the driver's log, and exit "
-        "with the driver's code. Ctrl-C detaches."
-    )
-    _, client, namespace, job = _find(argv, Parser("attach", description), reports=False)
+    _, client, namespace, job = _find(argv, attach_parser())
     job.require_ours("follow")
     record = Group.read(job.group).record if job.group else None
     if record and not record.cluster_mode:
@@ -66,8 +77,7 @@ def attach_command(argv: Sequence[str]) -> int:
 
 
 def cancel_command(argv: Sequence[str]) -> int:
-    description = "Remove a job's driver, executors and group. A finished driver pod stays."
-    flags, client, namespace, job = _find(argv, Parser("cancel", description), reports=True)
+    flags, client, namespace, job = _find(argv, cancel_parser())
     job.require_ours("remove")
     removed = remove_job(client, namespace, job.name, wait=True)
     if flags.json:
@@ -77,12 +87,15 @@ def cancel_command(argv: Sequence[str]) -> int:
     return 0
 
 
-def _find(
-    argv: Sequence[str], parser: Parser, *, reports: bool
-) -> tuple[argparse.Namespace, Client, str, Found]:
+def _parser(command: str, description: str, *, reports: bool) -> Parser:
+    parser = Parser(command, description)
     parser.add_argument("name", metavar="NAME", help="the job's name, or its driver pod's")
     if reports:
         parser.add_json()
+    return parser
+
+
+def _find(argv: Sequence[str], parser: Parser) -> tuple[argparse.Namespace, Client, str, Found]:
     flags = parser.parse_args(argv)
     client, namespace = locate(flags)
     return flags, client, namespace, find_job(client, namespace, flags.name)

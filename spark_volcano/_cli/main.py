@@ -2,7 +2,6 @@
 
 import contextlib
 import difflib
-import importlib
 import os
 import signal
 import sys
@@ -10,21 +9,9 @@ from collections.abc import Sequence
 from types import FrameType
 from typing import NoReturn
 
+from spark_volcano._cli import commands
+from spark_volcano._cli.commands import COMMANDS
 from spark_volcano._errors import InputError, SparkVolcanoError
-
-# Each command's module is imported only when it runs.
-_COMMANDS = {
-    "submit": ("submit", "run a job as one gang; takes spark-submit's arguments"),
-    "plan": ("plan", "show a job's gang and how it was sized, with no cluster"),
-    "render": ("plan", "write the files that register a gang for plain spark-submit"),
-    "status": ("status", "list jobs, and each queue's use"),
-    "explain": ("jobs", "say why a job waits"),
-    "attach": ("jobs", "follow a job that was submitted earlier, and exit with its code"),
-    "cancel": ("jobs", "remove a job: its driver, executors and group"),
-    "gc": ("gc", "remove what abandoned jobs left"),
-    "doctor": ("doctor", "check that the cluster can run a job"),
-    "gang": ("gang", "give Ray, MPI, Trainer, Volcano Job or SparkApplication the right gang"),
-}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -56,6 +43,8 @@ def silence_stdout() -> None:
 
 
 def _dispatch(argv: list[str]) -> int:
+    if argv[:1] == ["help"] and len(argv) == 2:
+        argv = [argv[1], "--help"]
     name = argv[0] if argv else ""
     if name in ("-h", "--help", "help", ""):
         print(_usage(), file=sys.stdout if name else sys.stderr)
@@ -65,22 +54,21 @@ def _dispatch(argv: list[str]) -> int:
 
         print(f"spark-volcano {version('spark-volcano')}")
         return 0
-    if name not in _COMMANDS:
+    if name not in COMMANDS:
         if name.startswith("-"):
             raise InputError("The command comes first, as in `spark-volcano submit ARGS`.")
-        likely = difflib.get_close_matches(name, _COMMANDS, 1)
+        likely = difflib.get_close_matches(name, COMMANDS, 1)
         fix = f"Did you mean {likely[0]}?" if likely else "See `spark-volcano --help`."
         raise InputError(f"There is no command {name}. {fix}")
-    module = importlib.import_module(f"spark_volcano._cli.{_COMMANDS[name][0]}")
-    return int(getattr(module, f"{name}_command")(argv[1:]))
+    return commands.run(name, argv[1:])
 
 
 def _usage() -> str:
-    commands = "\n".join(f"  {name:<9}{does}" for name, (_, does) in _COMMANDS.items())
+    listed = "\n".join(f"  {name:<12}{each.summary}" for name, each in COMMANDS.items())
     return (
         "usage: spark-volcano COMMAND [ARGS]\n\n"
         "Gang scheduling for Spark on Kubernetes: a job starts whole, or waits holding nothing.\n\n"
-        f"{commands}\n\nEach command takes --help."
+        f"{listed}\n\nEach command takes --help, which has examples. --version prints the version."
     )
 
 

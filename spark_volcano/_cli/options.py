@@ -4,8 +4,8 @@ import argparse
 import json
 import os
 from collections.abc import Sequence
-from typing import NoReturn
 
+from spark_volcano._cli.parser import CommandParser
 from spark_volcano._errors import InputError
 from spark_volcano._gang.names import is_dns_label
 from spark_volcano._kube import connection
@@ -16,29 +16,25 @@ from spark_volcano._planner.model import Job
 NAMESPACE_KEY = "spark.kubernetes.namespace"
 
 
-class Parser(argparse.ArgumentParser):
+class Parser(CommandParser):
     def __init__(self, command: str, description: str) -> None:
         super().__init__(
-            prog=f"spark-volcano {command}",
-            description=description,
+            command,
+            description,
             epilog="It reaches the cluster and namespace of spark-defaults.conf, as submit does. "
             "Where that names none, or with --kubeconfig or --context, it reaches kubectl's.",
-            allow_abbrev=False,
         )
         connection.add_cluster_flags(self)
         add = self.add_argument_group("as for spark-submit").add_argument
-        add("--master", metavar="k8s://URL")
-        add("-c", "--conf", metavar="KEY=VALUE", action="append", default=[])
-        add("--properties-file", metavar="FILE")
+        add("--master", metavar="k8s://URL", help="the API server")
+        add("-c", "--conf", metavar="KEY=VALUE", action="append", default=[], help="a Spark key")
+        add("--properties-file", metavar="FILE", help="in place of spark-defaults.conf")
 
     def add_json(self) -> None:
         self.add_argument("--json", action="store_true", help="print one JSON object")
 
     def add_all_namespaces(self) -> None:
-        self.add_argument("-A", "--all-namespaces", action="store_true")
-
-    def error(self, message: str) -> NoReturn:
-        raise InputError(f"{message}. See `{self.prog} --help`.")
+        self.add_argument("-A", "--all-namespaces", action="store_true", help="in every namespace")
 
 
 def spark_job(flags: argparse.Namespace, more: Sequence[str] = ()) -> Job:

@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Iterable, Sequence
 
+from spark_volcano._cli.parser import CommandParser
 from spark_volcano._errors import InputError
 from spark_volcano._planner import arguments
 from spark_volcano._planner.job import read_job
@@ -12,32 +13,40 @@ from spark_volcano._planner.plan import plan
 from spark_volcano._planner.redact import Redactor
 from spark_volcano._planner.render import render
 
-_PLAN_HELP = """\
-usage: spark-volcano plan [--json] [spark-submit options] APPLICATION [arguments]
+_JOB = "[spark-submit options] APPLICATION [arguments]"
 
-Show the job's gang, and how each figure is reached. Needs no cluster, no master and no JVM.
 
-  --json   print one object: podGroup, driverTemplate, executorTemplate and conf
+def plan_parser() -> CommandParser:
+    parser = CommandParser(
+        "plan",
+        "Show the job's gang, and how each figure is reached. Needs no cluster, no master and no "
+        "JVM.",
+        usage=f"[--json] {_JOB}",
+    )
+    parser.add_argument(
+        "--json",
+        action="store_true",
+        help="print one object: podGroup, driverTemplate, executorTemplate and conf",
+    )
+    return parser
 
-example:
-  spark-volcano plan --deploy-mode cluster --num-executors 4 --executor-memory 8g job.py"""
 
-_RENDER_HELP = """\
-usage: spark-volcano render --out DIR [spark-submit options] APPLICATION [arguments]
-
-Write driver.yaml, executor.yaml, podgroup.yaml and spark.conf for plain spark-submit and Spark's
-own Volcano step, and print the command that runs them. That route only gates admission (admit).
-
-  --out DIR   where the files go; it is created if need be
-
-example:
-  spark-volcano render --out gang --deploy-mode cluster --conf spark.volcano.queue=etl job.py"""
+def render_parser() -> CommandParser:
+    parser = CommandParser(
+        "render",
+        "Write driver.yaml, executor.yaml, podgroup.yaml and spark.conf for plain spark-submit and "
+        "Spark's own Volcano step, and print the command that runs them. That route only gates "
+        "admission (admit).",
+        usage=f"--out DIR {_JOB}",
+    )
+    parser.add_argument("--out", metavar="DIR", help="where the files go; it is created if need be")
+    return parser
 
 
 def plan_command(argv: Sequence[str]) -> int:
-    own, args = _split(argv, {"--json": False})
+    own, args = _split(argv, plan_parser())
     if "--help" in own:
-        print(_PLAN_HELP)
+        plan_parser().print_help()
         return 0
     planned = plan(args)
     print(json.dumps(planned.to_dict(), indent=2) if "--json" in own else planned, flush=True)
@@ -46,9 +55,9 @@ def plan_command(argv: Sequence[str]) -> int:
 
 
 def render_command(argv: Sequence[str]) -> int:
-    own, args = _split(argv, {"--out": True})
+    own, args = _split(argv, render_parser())
     if "--help" in own:
-        print(_RENDER_HELP)
+        render_parser().print_help()
         return 0
     if not own.get("--out"):
         raise InputError("render needs a directory. Put --out DIR before the application.")
@@ -60,10 +69,11 @@ def render_command(argv: Sequence[str]) -> int:
     return 0
 
 
-def _split(argv: Sequence[str], takes_value: dict[str, bool]) -> tuple[dict[str, str], list[str]]:
+def _split(argv: Sequence[str], parser: CommandParser) -> tuple[dict[str, str], list[str]]:
     """The command's own options, from anywhere before the application, and spark-submit's."""
+    takes_value = {name: flag.nargs != 0 for name, flag in parser.flags().items() if name != "-h"}
     with Redactor({}, argv).errors():
-        own, args = arguments.take_options(argv, takes_value | {"--help": False})
+        own, args = arguments.take_options(argv, takes_value)
         line = arguments.parse_arguments(args) if "--help" not in own else None
     for option in ("--kill", "--status", "--usage-error", "--version"):
         if line and line.values(option):

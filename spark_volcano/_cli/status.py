@@ -11,11 +11,15 @@ from spark_volcano._operations.status import read_status
 from spark_volcano._protocol.record import describe_duration
 
 
-def status_command(argv: Sequence[str]) -> int:
+def status_parser() -> Parser:
     parser = Parser("status", "List the jobs that wait or run, and each queue's use.")
     parser.add_all_namespaces()
     parser.add_json()
-    flags = parser.parse_args(argv)
+    return parser
+
+
+def status_command(argv: Sequence[str]) -> int:
+    flags = status_parser().parse_args(argv)
     client, namespace = locate(flags)
     enforce(check_volcano(client), print)
     report = read_status(client, None if flags.all_namespaces else namespace)
@@ -30,7 +34,7 @@ def status_command(argv: Sequence[str]) -> int:
         print("No jobs." if flags.all_namespaces else f"No jobs in namespace {namespace}.")
     print()
     if report["queues"] is None:
-        print("You may not list queues. conf/rbac-cluster.yaml grants that.")
+        print("You may not list queues. `spark-volcano files rbac-cluster.yaml` grants that.")
     else:
         print_table(
             [("QUEUE", "STATE", "IN USE", "CAPABILITY"), *map(_queue_row, report["queues"])]

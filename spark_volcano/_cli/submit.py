@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from spark_volcano._cli.ending import report_end
+from spark_volcano._cli.parser import CommandParser
 from spark_volcano._errors import InputError
 from spark_volcano._launch.spark_submit import find_spark_submit
 from spark_volcano._launch.submit import submit_job
@@ -15,27 +16,26 @@ from spark_volcano._planner import keys
 from spark_volcano._planner.arguments import parse_arguments, passes_through
 from spark_volcano._planner.job import is_kubernetes, read_job
 
-_HELP = """\
-usage: spark-volcano submit [spark-submit's options] APPLICATION [its arguments]
 
-Runs the job as one gang, streams the driver's log, and exits with the driver's code.
-
-  --conf spark.volcano.queue=NAME          Volcano's queue (default: default)
-  --conf spark.volcano.minExecutors=N      executors that must start with the driver
-  --conf spark.volcano.queueTimeout=30m    give up after waiting this long
-  --conf spark.volcano.onSignal=detach     leave the job running on Ctrl-C
-
-`spark-volcano plan` takes the same arguments and shows the gang. docs/keys.md has every key.
-"""
+def submit_parser() -> CommandParser:
+    """For help and completion: the arguments are read by Spark's rules."""
+    return CommandParser(
+        "submit",
+        "Run the job as one gang, stream the driver's log, and exit with the driver's code. "
+        "`spark-volcano plan` takes the same arguments and shows the gang.",
+        usage="[spark-submit options] APPLICATION [arguments]",
+        epilog=f"The gang is set by --conf {keys.PREFIX}* keys, which "
+        "`spark-volcano files keys.md` lists.",
+    )
 
 
 def submit_command(argv: Sequence[str]) -> int:
     if not argv:
-        print(_HELP, file=sys.stderr, end="")
+        submit_parser().print_help(sys.stderr)
         return InputError.exit_code
     if passes_through(argv):
         if parse_arguments(argv).values("--help"):
-            print(_HELP, flush=True)
+            print(submit_parser().format_help(), flush=True)
             with contextlib.suppress(InputError):
                 _become_spark_submit(argv)
             return 0

@@ -168,7 +168,7 @@ def _handover_class(trial: _Trial, pod: Object, name: str, own: str | None) -> s
     if raised is None:
         trial.warn(
             f"The priority class {name} does not exist, so a waiting job may take the executors' "
-            "room at the handover. Apply conf/priority-classes.yaml, or set "
+            "room at the handover. Apply `spark-volcano files priority-classes.yaml`, or set "
             "spark.volcano.handover.priorityClassName."
         )
     return name if raised is not None and raised > usual else None

@@ -19,7 +19,7 @@ def _expand(*patterns: str) -> frozenset[str]:
 
 
 _OURS = frozenset(key.name for key in keys.KEYS)
-_WATCHED = _OURS | _expand(
+WATCHED = _OURS | _expand(
     "ROLE.cores",
     "ROLE.memory",
     "ROLE.memoryOverhead",
@@ -55,7 +55,7 @@ _WATCHED = _OURS | _expand(
     "K8S.scheduler.volcano.podGroupTemplateJson",
     "K8S.submission.waitAppCompletion",
 )
-_WATCHED_PREFIXES = frozenset(keys.PREFIXES) | _expand(
+WATCHED_PREFIXES = frozenset(keys.PREFIXES) | _expand(
     "ROLE.resource.",
     "K8S.ROLE.annotation.",
     "K8S.ROLE.label.",
@@ -88,12 +88,12 @@ def check_spelling(settings: Mapping[str, str]) -> None:
             raise Conf(settings, None).error(
                 key, f"this is an option, not a key. Did you mean {KEY_OF_OPTION[key]}?"
             )
-        if key in _WATCHED or key in _REAL_NEIGHBOURS or key.startswith(tuple(_WATCHED_PREFIXES)):
+        if key in WATCHED or key in _REAL_NEIGHBOURS or key.startswith(tuple(WATCHED_PREFIXES)):
             continue
         likely = _likely(key)
         if likely or _is_meant_for_us(key):
             likely = likely or _closest_of_ours(key)
-            fix = f"Did you mean {likely}?" if likely else "docs/keys.md lists the keys."
+            fix = f"Did you mean {likely}?" if likely else "See `spark-volcano files keys.md`."
             if not key.isprintable() or " " in key:
                 fix += f" The key holds a space or an unseen character: {key!a}."
             raise Conf(settings, None).error(key, f"there is no such key. {fix}")
@@ -102,16 +102,16 @@ def check_spelling(settings: Mapping[str, str]) -> None:
 def _likely(key: str) -> str | None:
     if key in _INVENTED:
         return _INVENTED[key]
-    if f"spark.{key}" in _WATCHED:
+    if f"spark.{key}" in WATCHED:
         return f"spark.{key}"
     # What stands before an odd space, without the quotes or the flag of a pasted command.
     word = next(iter(key.split()), "").strip("\ufeff\u200b'\"")
-    if found := likely_meant(word, _WATCHED):
+    if found := likely_meant(word, WATCHED):
         return found
     segments = key.split(".", 6)
     for length in range(3, len(segments)):
         head = ".".join(segments[:length]) + "."
-        if found := likely_meant(head, _WATCHED_PREFIXES, edits=1):
+        if found := likely_meant(head, WATCHED_PREFIXES, edits=1):
             return found + key[len(head) :]
     return None
 
@@ -127,5 +127,5 @@ def _closest_of_ours(key: str) -> str | None:
     name = re.sub(r"(?i)^.*?volcano\.|^[^.]*\.[^.]*\.", "", key, count=1)
     known = {each.removeprefix(keys.PREFIX): each for each in _OURS}
     known |= {prefix.removeprefix(keys.PREFIX): f"{prefix}NAME" for prefix in keys.PREFIXES}
-    known |= {each.rpartition(".")[2]: each for each in _WATCHED if ".volcano.podGroupT" in each}
+    known |= {each.rpartition(".")[2]: each for each in WATCHED if ".volcano.podGroupT" in each}
     return known.get(closest(name, known) or "")

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Callable
 from fractions import Fraction
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 from spark_volcano._gang import names
 from spark_volcano._gang.marks import Object
@@ -38,14 +38,26 @@ def boolean(text: str) -> bool:
     return text.lower() == "true"
 
 
-def one_of(*words: Word) -> Callable[[str], Word]:
-    def parse(text: str) -> Word:
-        for word in words:
+class _OneOf(Generic[Word]):
+    def __init__(self, *words: Word) -> None:
+        self.words = words
+
+    def __call__(self, text: str) -> Word:
+        for word in self.words:
             if text == word:
                 return word
-        raise ValueError(f"write {', '.join(words[:-1])} or {words[-1]}.")
+        raise ValueError(f"write {', '.join(self.words[:-1])} or {self.words[-1]}.")
 
-    return parse
+
+def one_of(*words: Word) -> Callable[[str], Word]:
+    return _OneOf(*words)
+
+
+def choices(parse: Callable[[str], object]) -> tuple[str, ...]:
+    """All that a parser accepts, where that is a few words."""
+    if isinstance(parse, _OneOf):
+        return parse.words
+    return ("true", "false") if parse is boolean else ()
 
 
 def words(text: str) -> list[str]:

@@ -1,0 +1,95 @@
+"""The one list of commands. A command's module is imported only when it is needed."""
+
+import importlib
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from spark_volcano._cli.parser import CommandParser
+
+
+class Command(NamedTuple):
+    module: str
+    """Of this package. It has `NAME_command(argv)` and `NAME_parser()`."""
+    summary: str
+    examples: tuple[str, ...]
+    """What follows `spark-volcano NAME`."""
+    takes_spark_arguments: bool = False
+
+
+COMMANDS = {
+    "submit": Command(
+        "submit",
+        "run a job as one gang; takes spark-submit's arguments",
+        (
+            "--deploy-mode cluster --queue etl --num-executors 4 local:///opt/job.py",
+            "--num-executors 20 --conf spark.volcano.minExecutors=5 job.py",
+            "--conf spark.volcano.queueTimeout=30m job.py",
+        ),
+        takes_spark_arguments=True,
+    ),
+    "plan": Command(
+        "plan",
+        "show a job's gang and how it was sized, with no cluster",
+        (
+            "--deploy-mode cluster --num-executors 4 --executor-memory 8g job.py",
+            "--json --conf spark.volcano.queue=etl job.py",
+        ),
+        takes_spark_arguments=True,
+    ),
+    "render": Command(
+        "plan",
+        "write the files that register a gang for plain spark-submit",
+        ("--out gang --deploy-mode cluster --conf spark.volcano.queue=etl job.py",),
+        takes_spark_arguments=True,
+    ),
+    "status": Command("status", "list jobs, and each queue's use", ("-n team", "-A --json")),
+    "explain": Command("jobs", "say why a job waits", ("-n team nightly-3f9a1c07be",)),
+    "attach": Command(
+        "jobs",
+        "follow a job that was submitted earlier, and exit with its code",
+        ("-n team nightly-3f9a1c07be",),
+    ),
+    "cancel": Command(
+        "jobs", "remove a job: its driver, executors and group", ("-n team nightly-3f9a1c07be",)
+    ),
+    "gc": Command("gc", "remove what abandoned jobs left", ("-n team --dry-run", "-A")),
+    "doctor": Command(
+        "doctor",
+        "check that the cluster can run a job",
+        ("-n team", "-n team --queue etl --num-executors 20 --executor-memory 8g"),
+        takes_spark_arguments=True,
+    ),
+    "gang": Command(
+        "gang",
+        "give Ray, MPI, Trainer, Volcano Job or SparkApplication the right gang",
+        (
+            "-f rayjob.yaml --queue etl",
+            "-f mpijob.yaml --check",
+            "-f trainjob.yaml --apply -n team",
+        ),
+    ),
+    "files": Command(
+        "files",
+        "list the cluster set-up files and example templates, or print one",
+        ("", "rbac.yaml | kubectl apply -n team -f -", "gpu.yaml > gpu.yaml"),
+    ),
+    "completion": Command(
+        "completion",
+        "print the script that completes commands, flags and keys in a shell",
+        ("bash > ~/.local/share/bash-completion/completions/spark-volcano",),
+    ),
+}
+
+
+def run(name: str, argv: Sequence[str]) -> int:
+    return int(getattr(_module(name), f"{name}_command")(argv))
+
+
+def parser_of(name: str) -> "CommandParser":
+    parser: CommandParser = getattr(_module(name), f"{name}_parser")()
+    return parser
+
+
+def _module(name: str) -> object:
+    return importlib.import_module(f"spark_volcano._cli.{COMMANDS[name].module}")

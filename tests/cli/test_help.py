@@ -1,0 +1,38 @@
+import contextlib
+import shlex
+from itertools import takewhile
+
+import pytest
+
+from spark_volcano._cli import commands
+from spark_volcano._cli.commands import COMMANDS
+from spark_volcano._cli.doctor import _split
+from spark_volcano._planner.arguments import take_options
+from spark_volcano._planner.plan import plan
+
+
+@pytest.fixture(autouse=True)
+def no_spark(tmp_path, monkeypatch):
+    """Or `submit --help` would go on to become spark-submit."""
+    monkeypatch.setenv("SPARK_HOME", str(tmp_path))
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_help_ends_in_examples_that_the_command_accepts(name, capsys):
+    with contextlib.suppress(SystemExit):
+        commands.run(name, ["--help"])
+    usage, _, examples = capsys.readouterr().out.partition("\nexamples:\n")
+
+    assert usage.startswith(f"usage: spark-volcano {name} ")
+    assert examples.strip()
+    for example in examples.strip().splitlines():
+        program, command, *args = takewhile(lambda word: word not in "|>", shlex.split(example))
+        assert (program, command) == ("spark-volcano", name)
+        if name == "doctor":
+            args, of_spark = _split(args)
+            plan([*of_spark, "job.py"])
+        elif COMMANDS[name].takes_spark_arguments:
+            own, of_spark = take_options(args, {"--json": False, "--out": True})
+            args = [word for pair in own.items() for word in pair if word]
+            plan(of_spark)
+        commands.parser_of(name).parse_args(args)
