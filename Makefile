@@ -7,10 +7,11 @@ WITH_CLUSTER = $(PYTHON) integration/with-cluster
 IN_VENV = venv=$$($(INSTALL) venv) && PATH="$$venv/bin:$$PATH"
 
 .PHONY: demo test unit test-differential test-control-plane test-real-spark test-operators chaos lint
+.PHONY: test-install test-pythons test-spark-3.5 test-volcano-1.10
 .NOTPARALLEL:
 
 demo:
-	$(WITH_CLUSTER) python examples/demo.py
+	@$(PYTHON) -m integration.demo
 
 test: unit test-differential test-control-plane test-real-spark
 
@@ -32,6 +33,20 @@ test-operators:
 	$(INSTALL) control-plane >/dev/null
 	$(IN_VENV) python -m integration.operators.modules
 	$(IN_VENV) pytest integration/operators $(ARGS)
+
+test-install:
+	$(IN_VENV) python -m integration.installation.environments
+	$(WITH_CLUSTER) pytest integration/installation $(ARGS)
+
+# Other versions: see docs/versions.md.
+test-pythons:
+	$(PYTHON) -m integration.versions.pythons $(ARGS)
+
+test-spark-3.5:
+	TEST_SPARK=3.5.10 $(WITH_CLUSTER) pytest integration/versions/test_spark.py $(ARGS)
+
+test-volcano-1.10:
+	$(IN_VENV) TEST_VOLCANO=1.10 pytest integration/control_plane $(ARGS)
 
 chaos:
 	$(IN_VENV) python -m integration.chaos $(ARGS)

@@ -30,7 +30,9 @@ def digest(*texts: str) -> str:
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "spark-volcano"
-VENV = CACHE / f"venv-{digest(str(CHECKOUT))}"
+OTHER_SPARK = os.environ.get("TEST_SPARK")
+"""A release of pyspark, for the submitter and the image, in place of pyproject.toml's."""
+VENV = CACHE / f"venv-{digest(str(CHECKOUT))}{f'-spark-{OTHER_SPARK}' if OTHER_SPARK else ''}"
 AIRFLOW_VENV = VENV.with_name(f"airflow-{VENV.name}")
 
 CONDA_PACKAGES = (
@@ -41,7 +43,12 @@ CONDA_PACKAGES = (
 )
 KUBERNETES = CACHE / f"kubernetes-{digest(*CONDA_PACKAGES)}"
 
-GO_MODULE = CHECKOUT / "integration" / "volcano"
+OLDER_VOLCANO = os.environ.get("TEST_VOLCANO")
+"""A version that integration/versions pins, to run in place of the usual one, with its webhooks."""
+_MODULE = f"versions/volcano-{OLDER_VOLCANO}" if OLDER_VOLCANO else "volcano"
+GO_MODULE = CHECKOUT / "integration" / _MODULE
+if not GO_MODULE.is_dir():
+    sys.exit(f"TEST_VOLCANO={OLDER_VOLCANO}: there is no {GO_MODULE}. Name a version that has one.")
 VOLCANO = CACHE / f"volcano-{digest((GO_MODULE / 'go.mod').read_text())}"
 
 CNI_PLUGINS = Path("/usr/lib/cni")
@@ -184,6 +191,8 @@ def python_environment(directory: Path, title: str, *groups: str) -> None:
             shell.run(uv, "venv", "--clear", "--python", sys.executable, directory)
         wanted = ["--editable", ".", *(f"--group={group}" for group in groups)]
         shell.run(uv, "pip", "install", "--python", python, *wanted)
+        if OTHER_SPARK and directory == VENV:
+            shell.run(uv, "pip", "install", "--python", python, f"pyspark=={OTHER_SPARK}")
 
     ensure_directory(directory, title, fill, digest(project.read_text()))
 
@@ -218,6 +227,10 @@ def volcano() -> None:
         (VOLCANO / "crds").mkdir()
         for crd in source.glob("config/crd/volcano/bases/*.yaml"):
             shutil.copyfile(crd, VOLCANO / "crds" / crd.name)
+        if OLDER_VOLCANO:
+            shutil.copyfile(
+                source / "installer/volcano-development.yaml", VOLCANO / "installer.yaml"
+            )
 
     ensure_directory(VOLCANO, "Volcano (a Go build of about 4 minutes)", fill)
 

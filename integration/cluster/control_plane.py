@@ -12,7 +12,8 @@ from integration.cluster.admin import Admin
 from integration.cluster.kubeconfig import write_kubeconfig
 from integration.cluster.program import Program, flags
 from integration.cluster.volcano import Scheduler, client_flags, run_volcano
-from integration.install import KUBERNETES
+from integration.cluster.webhooks import register_webhooks
+from integration.install import KUBERNETES, OLDER_VOLCANO
 
 LOOPBACK = "127.0.0.1"
 SERVICE_RANGE = "10.96.0.0/24"
@@ -121,6 +122,10 @@ def run_control_plane(
         stack.callback(manager.stop)
         for program in (manager, scheduler, controllers):
             program.start()
+        if OLDER_VOLCANO:
+            webhooks = register_webhooks(admin, certificate, key, *free_ports(1))
+            stack.callback(webhooks.stop)
+            webhooks.start()
         yield ControlPlane(admin, api_server, manager, scheduler, controllers, certificate, key)
 
 

@@ -9,7 +9,7 @@ import yaml
 from integration.cluster.admin import Admin, Object
 from integration.cluster.program import Program, flags
 from integration.cluster.scratch import is_open
-from integration.install import CHECKOUT, VOLCANO
+from integration.install import CHECKOUT, OLDER_VOLCANO, VOLCANO
 
 CONF = CHECKOUT / "conf"
 CLUSTER_CONF = [CONF / f"{name}.yaml" for name in ("queues", "priority-classes", "rbac-cluster")]
@@ -67,9 +67,10 @@ class Scheduler(Program):
         options = {
             "scheduler-conf": self._file,
             "schedule-period": f"{period}s",
-            "disable-default-scheduler-config": "true",  # a bad file must fail, not fall back
             "cache-dumper": "false",
         }
+        if not OLDER_VOLCANO:
+            options["disable-default-scheduler-config"] = "true"  # a bad file must not fall back
         self.command = [VOLCANO / "scheduler", *client_flags(self._admin), *flags(options)]
 
     def _has_run_a_cycle(self) -> bool:

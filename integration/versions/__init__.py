@@ -1,0 +1,1 @@
+"""Runs on other versions of Python, Spark and Volcano. docs/versions.md has the results."""
