@@ -1,0 +1,71 @@
+"""An operator's arguments and connection, read as a spark-submit command."""
+
+import os
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import timedelta
+from pathlib import Path
+
+from airflow.providers.apache.spark.hooks.spark_submit import SparkSubmitHook
+from airflow.providers.common.compat.sdk import redact
+
+from spark_volcano._errors import InputError
+from spark_volcano._planner import keys
+from spark_volcano._planner.job import is_kubernetes, read_job
+from spark_volcano._planner.model import Job
+from spark_volcano._planner.plan import as_arguments
+from spark_volcano._planner.redact import Redactor
+
+_USUAL_BINARIES = ("spark-submit", "spark-volcano-submit")
+
+
+@dataclass(frozen=True)
+class Command:
+    args: list[str] = field(repr=False)
+    env: dict[str, str] = field(repr=False)
+    job: Job
+
+    def has_secrets(self) -> bool:
+        """Whether masking its output takes more than a rule: by Spark's notion, or by Airflow's."""
+        words = [*self.args, *(f"{key}={value}" for key, value in self.job.conf.items())]
+        masked = Redactor(self.job.conf, self.args).arguments(words)
+        return masked != words or any(redact(word) != word for word in words)
+
+
+def read_command(hook: SparkSubmitHook, application: str, gang: Mapping[str, object]) -> Command:
+    """`gang` has the keys of the operator's own arguments, which win over `conf`."""
+    connection = hook._connection
+    if not is_kubernetes(connection["master"]):
+        raise InputError(
+            f"A gang needs Kubernetes, and the connection {hook._conn_id} is missing or has "
+            "another master. Set its host to k8s://https://HOST:PORT."
+        )
+    conf = {key: _spelled(value) for key, value in gang.items() if value not in (None, "")}
+    if keys.QUEUE.name in conf or keys.QUEUE.name in hook._conf:
+        connection["queue"] = None  # The connection's is only a default.
+    # The task waits for the job in any case, and spark-submit never does.
+    conf["spark.kubernetes.submission.waitAppCompletion"] = True
+    # The hook's own builder of the whole command logs it, with tokens unmasked.
+    words = [*hook._build_spark_common_args(), application, *(hook._application_args or [])]
+    args = as_arguments(words, conf)
+    env = {**os.environ, **_spark_home(connection["spark_binary"])}
+    return Command(args, env, read_job(args, env))
+
+
+def _spelled(value: object) -> object:
+    return f"{value // timedelta(milliseconds=1)}ms" if isinstance(value, timedelta) else value
+
+
+def _spark_home(binary: str) -> dict[str, str]:
+    """The gang is sized from the same installation's defaults and version that will submit it."""
+    if binary in _USUAL_BINARIES or Path(binary).name == "spark-volcano-submit":
+        return {}
+    found = shutil.which(binary)
+    program = Path(found).resolve() if found else None
+    if not program or program.parts[-2:] != ("bin", "spark-submit"):
+        raise InputError(
+            f"spark_binary={binary}: this is not the bin/spark-submit of a Spark installation. "
+            "Name that file, or remove the argument and set SPARK_HOME on the workers."
+        )
+    return {"SPARK_HOME": str(program.parent.parent)}

@@ -1,0 +1,226 @@
+"""`SparkSubmitOperator`, with a gang."""
+
+import contextlib
+import time
+from collections.abc import Iterator, Sequence
+from datetime import timedelta
+from typing import Any, NoReturn
+
+from airflow.providers.apache.spark.operators.spark_submit import SparkSubmitOperator
+from airflow.providers.common.compat.openlineage.utils import spark as openlineage
+from airflow.sdk import Context, conf
+from airflow.sdk.exceptions import (
+    AirflowException,
+    AirflowTaskTimeout,
+    TaskDeferralError,
+    TaskDeferralTimeout,
+    TaskDeferred,
+)
+
+from spark_volcano import _errors
+from spark_volcano._planner import keys
+from spark_volcano._supervisor.result import Result
+from spark_volcano.airflow._attempt import Attempt
+from spark_volcano.airflow._command import read_command
+from spark_volcano.airflow._handle import VERSION, Handle, check_version
+from spark_volcano.airflow._task_log import TaskLog
+from spark_volcano.airflow._trigger import VolcanoJobTrigger
+
+_TOKEN = "spark.kubernetes.authenticate.submission.oauthToken"
+_LATE_TRIGGER = 30.0
+"""Seconds past the deadline after which the scheduler ends a task whose trigger has not."""
+_ERROR_OF_STATUS = {
+    kind.exit_code: kind
+    for kind in (
+        _errors.ClusterError,
+        _errors.DriverLostError,
+        _errors.InputError,
+        _errors.PreflightError,
+        _errors.QueueTimeoutError,
+    )
+}
+
+
+class TaskKilled(BaseException):
+    """Airflow only tells an operator of a kill. Unless it raises, the task can still succeed."""
+
+
+class VolcanoSparkSubmitOperator(SparkSubmitOperator):
+    """Runs a Spark job on Kubernetes as one gang. Takes all of `SparkSubmitOperator`'s arguments.
+
+    :param volcano_queue: Volcano's queue. `queue` is Airflow's own. (templated)
+    :param priority_class_name: the priority class of the group and its pods. (templated)
+    :param min_executors: the executors that must start with the driver. (templated)
+    :param queue_timeout: give up after waiting this long, such as "30m". (templated)
+    :param deferrable: hold no worker slot while the job waits and runs. For cluster mode, where
+        the default is Airflow's `[operators] default_deferrable`.
+    """
+
+    template_fields: Sequence[str] = (
+        *SparkSubmitOperator.template_fields,
+        "volcano_queue",
+        "priority_class_name",
+        "min_executors",
+        "queue_timeout",
+    )
+
+    def __init__(
+        self,
+        *,
+        volcano_queue: str | None = None,
+        priority_class_name: str | None = None,
+        min_executors: int | str | None = None,
+        queue_timeout: str | timedelta | None = None,
+        deferrable: bool | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.volcano_queue = volcano_queue
+        self.priority_class_name = priority_class_name
+        self.min_executors = min_executors
+        self.queue_timeout = queue_timeout
+        self.deferrable = deferrable
+        self._attempt: Attempt | None = None
+        self._working = False
+
+    def execute(self, context: Context) -> None:
+        with self._trying(context) as attempt:
+            defers = self._defers(attempt)
+            attempt.begin(reattach=self.durable, defers=defers)
+            if attempt.command.job.cluster_mode:
+                if defers and not attempt.has_ended:
+                    self._defer(attempt, context)
+                attempt.follow()
+            _judge(attempt)
+
+    def execute_complete(self, context: Context, event: Any, state: dict[str, Any]) -> None:
+        with self._trying(context) as attempt:
+            for saved in (state, event):
+                check_version(saved)
+            attempt.handle = Handle.load(state["job"])
+            attempt.result = result = Result(**event["result"])
+            if event["end"] == "turn":
+                attempt.take_turn()
+                self._defer(attempt, context)
+            if event["end"] == "timeout":
+                raise AirflowTaskTimeout(f"Job {result.name} ran past execution_timeout.")
+            if event["end"] == "error":
+                kind = _ERROR_OF_STATUS.get(event["exit_status"], _errors.SparkVolcanoError)
+                raise kind(result.message)
+            if not state["logs"]:
+                attempt.show_log()
+            _judge(attempt)
+
+    def resume_execution(
+        self, next_method: str, next_kwargs: dict[str, Any] | None, context: Context
+    ) -> Any:
+        try:
+            return super().resume_execution(next_method, next_kwargs, context)
+        except (TaskDeferralError, TaskDeferralTimeout):  # The trigger failed, or never ran.
+            with self._trying(context) as attempt:
+                attempt.recall()
+                raise
+
+    def on_kill(self) -> None:
+        if self._working:
+            raise TaskKilled("The task was killed.")
+        if self._attempt:
+            self._attempt.remove()
+
+    @contextlib.contextmanager
+    def _trying(self, context: Context) -> Iterator[Attempt]:
+        """Whatever ends a try, its job stays only if a retry will come for it."""
+        instance, deferred = context["ti"], False
+        self._working = True
+        try:
+            self._attempt = attempt = self._prepare(context)
+            with attempt.reporter.errors():
+                yield attempt
+        except TaskDeferred:
+            deferred = True
+            raise
+        except BaseException as error:
+            self._working = False
+            stopped = isinstance(error, TaskKilled | AirflowTaskTimeout | TaskDeferralTimeout)
+            awaited = self.durable and instance.try_number <= instance.max_tries
+            if self._attempt and (stopped or not awaited):
+                self._attempt.remove()
+            raise
+        finally:
+            self._working = False
+            if self._attempt and not deferred:
+                self._conclude(self._attempt, context)
+
+    def _prepare(self, context: Context) -> Attempt:
+        properties = self.conf or {}
+        if self._openlineage_inject_parent_job_info:
+            inject = openlineage.inject_parent_job_information_into_spark_properties
+            properties = inject(properties, context)
+        if self._openlineage_inject_transport_info:
+            inject = openlineage.inject_transport_information_into_spark_properties
+            properties = inject(properties, context)
+        self.conf = properties
+        self._hook = hook = self._get_hook()
+        if self._yarn_track_via_rm_api:
+            raise _errors.InputError("yarn_track_via_rm_api is for YARN. Remove it.")
+        gang = {
+            keys.QUEUE.name: self.volcano_queue,
+            keys.PRIORITY_CLASS.name: self.priority_class_name,
+            keys.MIN_EXECUTORS.name: self.min_executors,
+            keys.QUEUE_TIMEOUT.name: self.queue_timeout,
+        }
+        command = read_command(hook, self.application, gang)
+        log = TaskLog(self.log.info)
+        return Attempt(command, context["task_state_store"], context["ti"].max_tries, log)
+
+    def _defers(self, attempt: Attempt) -> bool:
+        job = attempt.command.job
+        obstacle = None
+        if not job.cluster_mode:
+            obstacle = "in client mode the driver runs on the worker. Set deploy_mode='cluster'"
+        elif job.conf.get(_TOKEN):
+            obstacle = f"a trigger may keep no secret, and {_TOKEN} is one. Use {_TOKEN}File"
+        if self.deferrable is None:
+            return not obstacle and conf.getboolean("operators", "default_deferrable")
+        if self.deferrable and obstacle:
+            raise _errors.InputError(f"deferrable=True: {obstacle}, or do not defer.")
+        return self.deferrable
+
+    def _defer(self, attempt: Attempt, context: Context) -> NoReturn:
+        assert attempt.handle is not None
+        deadline = None
+        if self.execution_timeout:
+            deadline = (context["ti"].start_date + self.execution_timeout).timestamp()
+        logs = not attempt.command.has_secrets()
+        if attempt.submitted and not logs:
+            self.log.info("Only a worker can mask this job's secrets, so its log comes at its end.")
+        state = {
+            "version": VERSION,
+            "job": attempt.handle.dump(),
+            "submitted": attempt.submitted,
+            "logs": logs,
+            "deadline": deadline,
+        }
+        self.defer(
+            trigger=VolcanoJobTrigger(state),
+            method_name="execute_complete",
+            kwargs={"state": state},
+            timeout=timedelta(seconds=deadline - time.time() + _LATE_TRIGGER) if deadline else None,
+        )
+
+    def _conclude(self, attempt: Attempt, context: Context) -> None:
+        if self.do_xcom_push and (result := attempt.result):
+            for key in ("namespace", "driver_pod", "application_id", "queued_seconds"):
+                context["ti"].xcom_push(key, getattr(result, key))
+            context["ti"].xcom_push("job_name", result.name)
+        if self._hook and attempt.handle:
+            self._hook._run_post_submit_commands()
+
+
+def _judge(attempt: Attempt) -> None:
+    result = attempt.result
+    assert result is not None
+    if result.exit_code != 0:
+        attempt.forget()
+        raise AirflowException(attempt.reporter.text(result.message))
+    attempt.reporter.notice(result.message)

@@ -1,0 +1,123 @@
+"""Supervises a deferred task's job in the triggerer."""
+
+import asyncio
+import contextlib
+import dataclasses
+import threading
+import time
+from collections.abc import AsyncIterator, Callable
+from typing import Any, TypeVar
+
+from airflow.triggers.base import BaseTrigger, TriggerEvent
+
+from spark_volcano._errors import SparkVolcanoError
+from spark_volcano._launch.masking import Masked
+from spark_volcano._protocol.view import Launch
+from spark_volcano._supervisor.supervisor import Interrupted, Supervisor
+from spark_volcano.airflow._handle import VERSION, Handle, check_version
+from spark_volcano.airflow._task_log import TaskLog
+
+T = TypeVar("T")
+
+
+class VolcanoJobTrigger(BaseTrigger):
+    """Fires once, with the `end` that it came to: `exited`, `error`, `timeout` or `turn`.
+
+    `state` has the `job`; whether it is `submitted`, or still waits for its turn at a namespace
+    quota; whether to show its `logs`; and the task's `deadline`, in seconds since the epoch.
+    """
+
+    def __init__(self, state: dict[str, Any]) -> None:
+        super().__init__()  # type: ignore[no-untyped-call]
+        self.state = state
+        self._supervisor: Supervisor | None = None
+        self._dismissed = False
+
+    def serialize(self) -> tuple[str, dict[str, Any]]:
+        return "spark_volcano.airflow.VolcanoJobTrigger", {"state": self.state}
+
+    async def run(self) -> AsyncIterator[TriggerEvent]:
+        log = TaskLog(self.log.info)
+        try:
+            event = await _in_a_thread(lambda: self._supervise(log))
+        finally:
+            # The job stays as it is, for whichever triggerer goes on.
+            self._dismissed = True
+            if self._supervisor:
+                self._supervisor.interrupt()
+        yield TriggerEvent({"version": VERSION, **event})  # type: ignore[no-untyped-call]
+
+    async def on_kill(self) -> None:
+        handle = Handle.load(self.state["job"])
+        await _in_a_thread(handle.remove)
+        self.log.info("Job %s is removed.", handle.name)
+
+    def _supervise(self, log: TaskLog) -> dict[str, Any]:
+        check_version(self.state)
+        handle, deadline = Handle.load(self.state["job"]), self.state["deadline"]
+        reporter = Masked(log, handle.redactor())
+        supervisor = self._supervisor = Supervisor(
+            handle.connect(),
+            handle.namespace,
+            handle.name,
+            reporter,
+            launcher=None if self.state["submitted"] else _Turn(lambda: supervisor.interrupt()),
+            logs=self.state["logs"],
+        )
+        if self._dismissed:
+            return {}
+        event: dict[str, Any] = {"end": "timeout"}
+        with supervisor:
+            try:
+                result = supervisor.run(seconds=deadline and deadline - time.time())
+                if result.exit_code is None:
+                    supervisor.cancel()
+                elif not deadline or time.time() < deadline:
+                    event = {"end": "exited"}
+            except Interrupted:
+                result, event = supervisor.result(), {"end": "turn"}
+            except SparkVolcanoError as error:
+                result = dataclasses.replace(supervisor.result(), message=str(error))
+                event = {"end": "error", "exit_status": error.exit_code}
+        result = dataclasses.replace(result, message=reporter.text(result.message))
+        return event | {"result": dataclasses.asdict(result)}
+
+
+class _Turn:
+    """A `Launcher` that keeps a job's place in line. Only a worker has Spark and the arguments."""
+
+    def __init__(self, on_turn: Callable[[], None]) -> None:
+        self._on_turn = on_turn
+
+    def start(self, on_end: Callable[[], None]) -> None:
+        self._on_turn()
+
+    def state(self) -> tuple[Launch, int]:
+        return Launch.READY, 0
+
+    def reset(self) -> None:
+        pass
+
+    def stop(self) -> None:
+        pass
+
+
+async def _in_a_thread(work: Callable[[], T]) -> T:
+    """A thread of its own: the loop's pool is small, all triggers share it, and exit awaits it."""
+    loop, done = asyncio.get_running_loop(), asyncio.Event()
+    results: list[T] = []
+    errors: list[Exception] = []
+
+    def run() -> None:
+        try:
+            results.append(work())
+        except Exception as error:
+            errors.append(error)
+        with contextlib.suppress(RuntimeError):  # The loop has closed.
+            loop.call_soon_threadsafe(done.set)
+
+    threading.Thread(target=run, name="spark-volcano", daemon=True).start()
+    await done.wait()
+    if errors:
+        raise errors[0]
+    return results[0]
