@@ -48,8 +48,9 @@ def remove_job(
             _delete(client, pod)
     elif by_role[marks.EXECUTOR]:
         client.delete_all(PODS, namespace, selector(name, marks.EXECUTOR))
-    if wait and doomed:
-        _await_vanishing(client, namespace, name, {pod["metadata"]["uid"] for pod in doomed})
+    going = [*doomed, *(pod for pod in pods if pod["metadata"].get("deletionTimestamp"))]
+    if wait and going:
+        _await_vanishing(client, namespace, name, {pod["metadata"]["uid"] for pod in going})
     return removed
 
 
