@@ -23,9 +23,11 @@ test-differential:
 	$(IN_VENV) pytest integration/differential $(ARGS)
 
 test-control-plane:
+	$(INSTALL) airflow >/dev/null
 	$(IN_VENV) pytest integration/control_plane $(ARGS)
 
 test-real-spark:
+	$(INSTALL) airflow >/dev/null
 	$(WITH_CLUSTER) pytest integration/real_spark $(ARGS)
 
 # Not part of `test`: it builds four more Go programs.
