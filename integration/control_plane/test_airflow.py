@@ -1,0 +1,218 @@
+"""The operator and its trigger in a real Airflow, under the real scheduler, over the stand-in."""
+
+import secrets
+import signal
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from integration import install
+from integration.cluster.scratch import Scratch
+from integration.control_plane.standin.jobs import Jobs
+from integration.real_airflow.server import Airflow, crash
+
+PASSWORD = "correct-horse-battery"
+
+
+@pytest.fixture(scope="module")
+def site(admin, drivers, tmp_path_factory):
+    """One namespace and one node for the module, since Airflow takes long to start."""
+    scratch = Scratch(admin, tmp_path_factory.mktemp("scratch"))
+    scratch.node(cpu=32)
+    yield Jobs(scratch.namespace(), tmp_path_factory.mktemp("jobs"))
+    scratch.remove()
+
+
+@pytest.fixture(scope="module")
+def airflow(site, tmp_path_factory):
+    install.airflow()
+    home, master = tmp_path_factory.mktemp("airflow"), site.conf["spark.master"]
+    with Airflow(home, site.env, master, site.namespace.name).running() as airflow:
+        yield airflow
+
+
+class Run:
+    """A DAG run, and the objects of the jobs that it submits."""
+
+    def __init__(self, airflow, site, dag, keys=None, **conf):
+        self._namespace, tag = site.namespace, secrets.token_hex(4)
+        self._tagged = f"run={tag}"
+        labels = ("volcano.podGroup", "kubernetes.driver", "kubernetes.executor")
+        keys = {
+            **{key: value for key, value in site.conf.items() if ".kubernetes." in key},
+            **{f"spark.{where}.label.run": tag for where in labels},
+            **(keys or {}),
+        }
+        self.task = airflow.trigger(dag, conf=keys, **conf)
+
+    def groups(self):
+        return self._namespace.list("podgroups", self._tagged)
+
+    def drivers(self):
+        return self._namespace.pods(f"{self._tagged},spark-role=driver")
+
+    def live_drivers(self, count=1):
+        """Once that many run with their executors."""
+
+        def running():
+            stages = [g["metadata"]["annotations"]["spark-volcano/stage"] for g in self.groups()]
+            live = [pod for pod in self.drivers() if pod["status"]["phase"] == "Running"]
+            return stages == ["running"] * count and len(live) == count and live
+
+        try:
+            return self._namespace.wait(running, "the job to run", 90)
+        except TimeoutError as error:
+            raise TimeoutError(f"{error}\n{self.task.log()}") from None
+
+
+@pytest.fixture
+def start(airflow, site):
+    yield lambda *arguments, **conf: Run(airflow, site, *arguments, **conf)
+    try:
+        site.assert_nothing_left(30)
+    finally:
+        for resource in ("resourcequotas", "podgroups", "pods"):
+            site.namespace.delete_all(resource)
+
+
+def name(pod):
+    return pod["metadata"]["name"]
+
+
+def test_it_is_a_provider(airflow):
+    providers = airflow.call("GET", "providers")["providers"]
+    assert "spark-volcano" in [each["package_name"] for each in providers]
+
+
+def test_templated_arguments_mapped_tasks_and_xcom(start, add_queue, scratch, kubelet):
+    queue = add_queue()
+    metadata = {"name": f"class-{secrets.token_hex(3)}"}
+    priority = {"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "value": 5}
+    scratch.create(priority | {"metadata": metadata})
+    conf = {"spark.volcano.queue": "overridden"}
+    run = start("mapped", conf, queue=queue, priority=metadata["name"], min_executors=1)
+
+    drivers = run.live_drivers(2)
+    for group in run.groups():
+        assert (group["spec"]["queue"], group["spec"]["minResources"]["cpu"]) == (queue, "2")
+        assert group["spec"]["priorityClassName"] == metadata["name"]
+    # What the log says is not the result.
+    codes = {name(pod): code for pod, code in zip(drivers, (0, 3), strict=True)}
+    for pod in drivers:
+        kubelet.write_log(pod, f"{name(pod)} says exit code: {3 - codes[name(pod)]}\n")
+        kubelet.end(pod, codes[name(pod)])
+
+    labels = {name(pod): pod["metadata"]["labels"] for pod in drivers}
+    for task in (run.task.sibling("job", index) for index in (0, 1)):
+        outcome, pod = task.outcome(), task.xcom("driver_pod")
+        assert outcome == {0: "success", 3: "failed"}[codes.pop(pod)]
+        assert f"{pod} says" in task.log()
+        assert task.xcom("application_id") == labels[pod]["spark-app-selector"]
+        assert task.xcom("job_name") == labels[pod]["spark-volcano/group"]
+
+
+def test_retries_and_clearing(start, kubelet):
+    run = start("plain_retry")
+    task = run.task
+
+    # The worker is lost, and the job fails meanwhile. The retry reports that, and starts none.
+    (first,) = run.live_drivers()
+    worker = task.signal_worker(signal.SIGSTOP)
+    kubelet.end(first, 3)
+    task.signal_worker(signal.SIGKILL, worker)
+    task.says("has ended: reattaching")
+    task.says(f"AirflowException: The driver {name(first)} exited with code 3")
+
+    # The retry after that submits afresh.
+    (second,) = run.live_drivers()
+    assert task.now()["try_number"] == 3
+    kubelet.end(second, 0)
+    assert task.outcome() == "success"
+
+    # So does a cleared task, although its job succeeded. Its retry finds the job live.
+    task.clear()
+    (third,) = run.live_drivers()
+    task.signal_worker()
+    task.says("is live: reattaching")
+    kubelet.end(third, 0)
+    assert task.outcome() == "success"
+    assert task.xcom("driver_pod") == name(third)
+    assert len(run.drivers()) == 3
+
+
+def test_a_deferred_job_outlasts_its_triggerer(airflow, site, start, kubelet):
+    quota = {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "one-job"}}
+    site.namespace.create(quota | {"spec": {"hard": {"requests.cpu": "5"}}})
+    first = start("deferred")
+    (driver,) = first.live_drivers()
+    assert first.task.now()["state"] == "deferred"
+    kubelet.write_log(driver, "shown while it runs\n")
+    first.task.says("shown while it runs")
+
+    # The second holds no slot while it waits for quota, before anything is submitted.
+    second = start("deferred", {"spark.hadoop.db.password": PASSWORD})
+    second.task.reaches("deferred")
+    second.task.says("waiting for namespace quota: ")
+    assert not second.drivers()
+    with closing(sqlite3.connect(airflow.home / "airflow.db")) as database:
+        saved = database.execute("SELECT value FROM task_state_store").fetchall()
+        saved += database.execute("SELECT next_kwargs FROM task_instance").fetchall()
+    assert str(saved).count(name(second.groups()[0])) == 2
+    assert PASSWORD not in str(saved)
+
+    crash(airflow.triggerer)
+    kubelet.end(driver, 0)
+    airflow.triggerer.launch()
+    assert first.task.outcome() == "success"
+    assert first.task.xcom("driver_pod") == name(driver)
+
+    # Its handover is the trigger's work. Its log waits for a worker, which knows the secret.
+    (driver,) = second.live_drivers()
+    kubelet.write_log(driver, f"connecting with {PASSWORD}\n")
+    kubelet.end(driver, 4)
+    assert second.task.outcome() == "failed"
+    assert "connecting with *********(redacted)" in second.task.log()
+    assert "exited with code 4" in second.task.log()
+    assert PASSWORD not in second.task.log()
+    assert second.task.xcom("queued_seconds") > 5
+
+
+def test_killing_and_timing_out(site, start):
+    killed = [start("plain"), start("deferred")]
+    for run in killed:
+        run.live_drivers()
+        run.task.mark_failed()
+
+    # A worker that is shut down: Airflow itself does not fail the task.
+    stopped = start("plain")
+    late = [start("plain_timeout"), start("deferred_timeout")]
+    stopped.live_drivers()
+    stopped.task.signal_worker(signal.SIGTERM)
+    for run in (*killed, stopped, *late):
+        assert run.task.outcome() == "failed"
+    stopped.task.says("TaskKilled")
+    for run in late:
+        run.task.says("AirflowTaskTimeout")
+        assert run.task.xcom("driver_pod")
+    assert not site.namespace.list("podgroups")
+
+
+def test_a_queue_timeout_and_bad_input(site, start, add_queue):
+    queue = add_queue(capability={"cpu": "3"})
+    holder = site.submit({"spark.volcano.queue": queue}).reaches("running")
+    waiting = start("deferred", queue=queue, queue_timeout="6s")
+    token = {"spark.kubernetes.authenticate.submission.oauthToken": PASSWORD}
+    refused = {
+        "a trigger may keep no secret": start("deferred", token),
+        "spark.volcano.queueTimeout=soon": start("plain", queue_timeout="soon"),
+    }
+    for cause, run in refused.items():
+        assert run.task.outcome() == "failed"
+        run.task.says(cause)
+        assert PASSWORD not in run.task.log()
+    assert waiting.task.outcome() == "failed"
+    waiting.task.says("QueueTimeoutError: No room within 6s")
+    assert holder.name in waiting.task.log()
+    holder.process.terminate()
+    holder.wait()

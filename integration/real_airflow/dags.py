@@ -1,0 +1,38 @@
+"""DAGs whose job each test describes in its run's configuration."""
+
+from datetime import timedelta
+
+from airflow.sdk import DAG
+
+from spark_volcano.airflow import VolcanoSparkSubmitOperator
+
+TIMEOUT = timedelta(seconds=8)
+RETRY = {"retries": 2, "retry_delay": timedelta(0)}
+VARIANTS = {
+    "plain": {},
+    "plain_retry": RETRY,
+    "plain_timeout": {"execution_timeout": TIMEOUT},
+    "deferred": {"deferrable": True},
+    "deferred_retry": {"deferrable": True, **RETRY},
+    "deferred_timeout": {"deferrable": True, "execution_timeout": TIMEOUT},
+    "client": {"deploy_mode": "client"},
+}
+FROM_THE_RUN = {
+    "task_id": "job",
+    "application": "{{ dag_run.conf.get('application', 'local:///opt/job.jar') }}",
+    "conf": "{{ dag_run.conf['conf'] }}",
+    "volcano_queue": "{{ dag_run.conf.get('queue') }}",
+    "priority_class_name": "{{ dag_run.conf.get('priority') }}",
+    "min_executors": "{{ dag_run.conf.get('min_executors') }}",
+    "queue_timeout": "{{ dag_run.conf.get('queue_timeout') }}",
+    "deploy_mode": "cluster",
+}
+
+for dag_id, variant in VARIANTS.items():
+    with DAG(dag_id, render_template_as_native_obj=True):
+        VolcanoSparkSubmitOperator(
+            **FROM_THE_RUN | variant, application_args="{{ dag_run.conf.get('arguments', []) }}"
+        )
+
+with DAG("mapped", render_template_as_native_obj=True):
+    VolcanoSparkSubmitOperator.partial(**FROM_THE_RUN).expand(application_args=[["a"], ["b"]])

@@ -1,0 +1,183 @@
+"""Airflow's API server, scheduler and triggerer as processes, driven through its REST API."""
+
+import json
+import os
+import secrets
+import shutil
+import signal
+import socket
+import subprocess
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import urllib3
+
+from integration import install
+from integration.cluster.program import Program
+from integration.cluster.waiting import wait_for
+
+DAG_FILES = (Path(__file__).with_name("dags.py"), install.CHECKOUT / "examples/dags/spark_gangs.py")
+ENDED = ("success", "failed")
+SETTINGS = {
+    "CORE__LOAD_EXAMPLES": "false",
+    "CORE__DAGS_ARE_PAUSED_AT_CREATION": "false",
+    "CORE__PARALLELISM": "6",
+    "CORE__SIMPLE_AUTH_MANAGER_ALL_ADMINS": "true",
+    "API__HOST": "127.0.0.1",
+    "SCHEDULER__SCHEDULER_IDLE_SLEEP_TIME": "0.5",
+    "SCHEDULER__TRIGGER_TIMEOUT_CHECK_INTERVAL": "2",
+    "WORKERS__MIN_HEARTBEAT_INTERVAL": "2",
+    "TRIGGERER__JOB_HEARTBEAT_SEC": "1",
+    "TRIGGERER__TRIGGERER_HEALTH_CHECK_THRESHOLD": "8",
+}
+
+
+def airflow_program(name: str) -> Path:
+    """Nothing can be installed from inside the full tier's network, so `make` does it before."""
+    if not (install.AIRFLOW_VENV / ".installed").exists():
+        raise install.SetupError("Airflow is not installed: python3 integration/install.py airflow")
+    return install.AIRFLOW_VENV / "bin" / name
+
+
+class Airflow:
+    def __init__(self, home: Path, env: Mapping[str, str], master: str, namespace: str) -> None:
+        with socket.socket() as free:
+            free.bind(("127.0.0.1", 0))
+            port = free.getsockname()[1]
+        self.home, self._url = home, f"http://127.0.0.1:{port}"
+        settings = SETTINGS | {
+            "API__PORT": str(port),
+            "API__BASE_URL": self._url,
+            "API_AUTH__JWT_SECRET": secrets.token_hex(32),
+        }
+        connection = {"conn_type": "spark", "host": master, "extra": {"namespace": namespace}}
+        self._env = {
+            **env,
+            **{f"AIRFLOW__{name}": value for name, value in settings.items()},
+            "AIRFLOW_HOME": str(home),
+            "AIRFLOW_CONN_SPARK_DEFAULT": json.dumps(connection),
+        }
+        self._headers: dict[str, str] = {}
+        self.triggerer = self._program("triggerer", "--skip-serve-logs")
+
+    @contextmanager
+    def running(self) -> Iterator["Airflow"]:
+        (self.home / "dags").mkdir()
+        for path in DAG_FILES:
+            shutil.copy(path, self.home / "dags")
+        self.command("db", "migrate")
+        api = self._program("api-server")
+        programs = [api, self._program("scheduler", "--skip-serve-logs"), self.triggerer]
+        try:
+            for program in programs:
+                program.launch()
+            self.command("dags", "reserialize")
+            wait_for(self._log_in, "Airflow's API server", 180, api.log_tail)
+            assert not self.call("GET", "importErrors")["import_errors"]
+            yield self
+        finally:
+            for program in programs:
+                crash(program)
+
+    def command(self, *words: str) -> str:
+        done = subprocess.run(
+            [airflow_program("airflow"), *words], env=self._env, capture_output=True, text=True
+        )
+        assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
+        return done.stdout
+
+    def call(self, method: str, path: str, body: object = None) -> dict:
+        url = f"{self._url}/api/v2/{path}"
+        reply = urllib3.request(method, url, json=body, headers=self._headers, timeout=60)
+        assert reply.status < 300, f"{method} {path}: {reply.status} {reply.data.decode()}"
+        return reply.json()
+
+    def trigger(self, dag: str, task: str = "job", **conf: object) -> "Task":
+        run = f"run-{secrets.token_hex(4)}"
+        body = {"dag_run_id": run, "logical_date": None, "conf": conf}
+        self.call("POST", f"dags/{dag}/dagRuns", body)
+        return Task(self, dag, run, task)
+
+    def _program(self, *words: str) -> Program:
+        log = self.home / f"{words[0]}.log"
+        return Program(log, [airflow_program("airflow"), *words], env=self._env)
+
+    def _log_in(self) -> bool:
+        with suppress(urllib3.exceptions.HTTPError):
+            token = urllib3.request("GET", f"{self._url}/auth/token", retries=False).json()
+            self._headers = {
+                "Authorization": f"Bearer {token['access_token']}",
+                "Content-Type": "application/json",
+            }
+        return bool(self._headers)
+
+
+class Task:
+    """A task instance."""
+
+    def __init__(self, airflow: Airflow, dag: str, run: str, task: str, index: int = -1) -> None:
+        self._airflow, self._dag, self._run = airflow, dag, run
+        self._task, self._index = task, index
+        self._path = f"dags/{dag}/dagRuns/{run}/taskInstances/{task}"
+
+    def sibling(self, task: str, index: int = -1) -> "Task":
+        return Task(self._airflow, self._dag, self._run, task, index)
+
+    def now(self) -> dict:
+        mapped = f"/{self._index}" if self._index >= 0 else ""
+        return self._airflow.call("GET", self._path + mapped)
+
+    def reaches(self, *states: str, timeout: float = 120) -> str:
+        def reached() -> str | None:
+            state = self.now()["state"]
+            assert state in states or state not in ENDED, f"the task is {state}:\n{self.log()}"
+            return state if state in states else None
+
+        return wait_for(reached, f"the task to be {states}", timeout, self.log)
+
+    def outcome(self, timeout: float = 120) -> str:
+        return self.reaches(*ENDED, timeout=timeout)
+
+    def log(self) -> str:
+        """Of every try, the trigger's included."""
+        folder = f"logs/dag_id={self._dag}/run_id={self._run}/task_id={self._task}"
+        folder += f"/map_index={self._index}" if self._index >= 0 else ""
+        lines = []
+        for path in sorted((self._airflow.home / folder).glob("*.log")):
+            for line in path.read_text().splitlines():
+                with suppress(ValueError):  # It is being written.
+                    entry = json.loads(line)
+                    errors = entry.get("error_detail") or []
+                    lines += [
+                        entry["event"],
+                        *(f"{e['exc_type']}: {e['exc_value']}" for e in errors),
+                    ]
+        return "\n".join(lines)
+
+    def says(self, text: str, times: int = 1, timeout: float = 120) -> None:
+        wait_for(lambda: self.log().count(text) >= times, repr(text), timeout, self.log)
+
+    def xcom(self, key: str) -> object:
+        path = f"{self._path}/xcomEntries/{key}?map_index={self._index}&stringify=false"
+        return self._airflow.call("GET", path)["value"]
+
+    def mark_failed(self) -> None:
+        self._airflow.call("PATCH", self._path, {"new_state": "failed"})
+
+    def clear(self) -> None:
+        body = {"dry_run": False, "only_failed": False, "dag_run_id": self._run}
+        self._airflow.call("POST", f"dags/{self._dag}/clearTaskInstances", body)
+
+    def signal_worker(self, number: int = signal.SIGKILL, pid: int | None = None) -> int:
+        """Signals the process that runs the task, and gives its id."""
+        pid = pid or self.now()["pid"]
+        os.kill(pid, number)
+        return pid
+
+
+def crash(program: Program) -> None:
+    """Kills a program with its children, which share the session that it was started in."""
+    if program.running:
+        os.killpg(program._process.pid, signal.SIGKILL)
+    program.stop()
