@@ -1,0 +1,100 @@
+"""Our gangs: the real planner, preflight and supervisor, a thread to a job."""
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+
+from integration.bench.peers import Submit
+from integration.bench.spark import IMAGE, Application
+from spark_volcano._launch.gang import Gang, connect_as_spark
+from spark_volcano._planner.blueprint import plan_job
+from spark_volcano._planner.job import read_job
+from spark_volcano._planner.model import Blueprint
+from spark_volcano._protocol import decide
+from spark_volcano._protocol.view import Launch
+from spark_volcano._supervisor.supervisor import Interrupted
+
+COMMAND_START = 0.6
+"""Periods from the command's start to the end of its preflight, as in real runs."""
+_PROPAGATION = decide.PROPAGATION
+
+
+def reserve(app: Application) -> Submit:
+    return _prepare(app, "reserve")
+
+
+def admit(app: Application) -> Submit:
+    return _prepare(app, "admit")
+
+
+def _prepare(app: Application, kind: str) -> Submit:
+    """Preflight does not shrink with the period, so it runs now and is charged as a delay."""
+    stage = app.stage
+    decide.PROPAGATION = _PROPAGATION * stage.period
+    job = read_job(_arguments(app, kind), {"KUBECONFIG": str(stage.namespace.kubeconfig)})
+    blueprint = plan_job(job, name=app.name)
+    gang = Gang(connect_as_spark(job), blueprint, _Silence())
+
+    def submit() -> None:
+        if stage.pause(COMMAND_START):
+            with gang.supervisor(_Launcher(app, blueprint), logs=False) as supervisor:
+                _when(stage.over, supervisor.interrupt)
+                gang.create()
+                with suppress(Interrupted):
+                    supervisor.run()
+
+    return submit
+
+
+def _arguments(app: Application, kind: str) -> list[str]:
+    shape, namespace = app.job.shape, app.stage.namespace
+    conf = {
+        "spark.master": f"k8s://{namespace.server}",
+        "spark.submit.deployMode": "cluster",
+        "spark.kubernetes.namespace": namespace.name,
+        "spark.kubernetes.container.image": IMAGE,
+        "spark.kubernetes.authenticate.driver.serviceAccountName": "spark",
+        "spark.executor.instances": shape.executors,
+        "spark.executor.cores": shape.cpu,
+        "spark.volcano.queue": shape.queue,
+        "spark.volcano.gang": kind,
+    }
+    if shape.gpus:
+        conf["spark.executor.resource.gpu.amount"] = shape.gpus
+        conf["spark.executor.resource.gpu.vendor"] = "nvidia.com"
+    return [*(f"--conf={key}={value}" for key, value in conf.items()), "local:///opt/job.jar"]
+
+
+def _when(event: threading.Event, act: Callable[[], None]) -> None:
+    threading.Thread(target=lambda: event.wait() and act(), daemon=True).start()
+
+
+class _Launcher:
+    def __init__(self, app: Application, blueprint: Blueprint) -> None:
+        self._app, self._blueprint = app, blueprint
+        self._state = Launch.READY
+
+    def start(self, on_end: Callable[[], None]) -> None:
+        def submit() -> None:
+            templates = self._blueprint.driver_template, self._blueprint.executor_template
+            self._state = Launch.ENDED if self._app.submit(*templates) else Launch.OVER_QUOTA
+            on_end()
+
+        self._state = Launch.RUNNING
+        threading.Thread(target=submit, daemon=True).start()
+
+    def state(self) -> tuple[Launch, int]:
+        return self._state, 0
+
+    def reset(self) -> None:
+        self._state = Launch.READY
+
+    def stop(self) -> None:
+        """The stand-in stops with the run."""
+
+
+class _Silence:
+    def progress(self, _text: str) -> None:
+        pass
+
+    notice = output = progress

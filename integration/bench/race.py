@@ -1,0 +1,135 @@
+"""One contender's run through one scenario, and its figures."""
+
+import math
+import secrets
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+
+from integration.bench import foreign, ours, peers
+from integration.bench.ledger import Ledger
+from integration.bench.scenarios import GPU, Scenario
+from integration.bench.spark import Application, Stage
+from integration.cluster.admin import Admin, Object
+from integration.cluster.namespace import Namespace
+from integration.cluster.scratch import Scratch
+from integration.cluster.simulated_kubelet import SimulatedKubelet
+
+CONTENDERS = {
+    "default": peers.default,
+    "recipe": peers.recipe,
+    "yunikorn": peers.yunikorn,
+    "admit": ours.admit,
+    "reserve": ours.reserve,
+}
+STALL = 15.0
+"""Periods in which every job waits for room and no pod gets any: a deadlock."""
+_QUOTA = "bench"
+
+
+@contextmanager
+def laid_out(scenario: Scenario, admin: Admin, namespace: Namespace) -> Iterator[None]:
+    """The scenario's nodes and quota."""
+    scratch = Scratch(admin, admin.admin_kubeconfig.parent)
+    for pool in scenario.pools:
+        taints = ["pool=other:NoSchedule"] if pool.tainted else []
+        for _ in range(pool.nodes):
+            scratch.node(pool.cpu, resources={GPU: pool.gpus} if pool.gpus else {}, taints=taints)
+    if scenario.quota_cpu:
+        spec = {"hard": {"requests.cpu": str(scenario.quota_cpu)}}
+        quota = {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": _QUOTA}}
+        namespace.create(quota | {"spec": spec})
+    yield
+    namespace.delete("resourcequotas", _QUOTA)
+    scratch.remove()
+
+
+class Track:
+    """One namespace, in which the contenders take turns."""
+
+    def __init__(self, namespace: Namespace, kubelet: SimulatedKubelet, period: float) -> None:
+        self._namespace, self._kubelet, self._period = namespace, kubelet, period
+        self._ledger = Ledger(namespace)
+
+    def race(self, scenario: Scenario, contender: str, seed: int) -> Object:
+        self._empty()
+        stage = Stage(self._namespace, self._kubelet, self._ledger, self._period, threading.Event())
+        prefix, jobs = f"{contender}-{secrets.token_hex(3)}", scenario.jobs(seed)
+        apps = [Application(stage, job, f"{prefix}-{n}") for n, job in enumerate(jobs)]
+        patience = STALL + (peers.PLACEHOLDER_TIMEOUT if contender == "yunikorn" else 0)
+
+        def arrive(app: Application, submit: peers.Submit) -> None:
+            if stage.pause(app.job.arrival):
+                submit()
+
+        with ThreadPoolExecutor(2 * len(apps) + 1) as threads:
+            try:
+                submits = list(threads.map(CONTENDERS[contender], apps))
+                start = time.monotonic()
+                tasks = [threads.submit(arrive, *pair) for pair in zip(apps, submits, strict=True)]
+                tasks += [threads.submit(app.drive) for app in apps]
+                if scenario.foreign:
+                    tasks.append(threads.submit(foreign.stream, stage, prefix, seed))
+                end = self._await_end(apps, tasks, patience * self._period)
+            finally:
+                stage.over.set()
+                for app in apps:
+                    app.wake()
+        _raise_faults(tasks)
+        figures = self._figures(apps, start, end)
+        self._empty()
+        return figures | {"lower_bound_s": scenario.lower_bound(jobs) * self._period}
+
+    def _await_end(self, apps: list[Application], tasks: list[Future], patience: float) -> float:
+        progress = time.monotonic()
+        while left := [app for app in apps if not app.ended]:
+            time.sleep(self._period)
+            _raise_faults(tasks)
+            now = time.monotonic()
+            if not all(app.waits_for_room for app in left):
+                progress = now
+            elif now > max(progress, self._ledger.last_bound) + patience:
+                return now
+        return max(app.ended for app in apps)
+
+    def _figures(self, apps: list[Application], start: float, end: float) -> Object:
+        """A wait that never ended counts up to the end of its job, or of the run."""
+        waits, idle = [], sum(entry.cpu_seconds(end) for entry in self._ledger.placeholders())
+        for app in apps:
+            for name, asked in app.asked.items():
+                entry = self._ledger.get(name)
+                waits.append(((entry and entry.bound) or app.ended or end) - asked)
+            if driver := self._ledger.get(app.driver_name):
+                idle += driver.cpu_seconds(app.began or end)
+        return {
+            "jobs": len(apps),
+            "finished": sum(app.exit_code == 0 for app in apps),
+            "failed": sum(bool(app.exit_code) for app in apps),
+            "total_s": end - start,
+            "executor_wait_p95_s": sorted(waits)[math.ceil(0.95 * len(waits)) - 1]
+            if waits
+            else None,
+            "idle_cpu_s": idle,
+        }
+
+    def _empty(self) -> None:
+        namespace = self._namespace
+
+        def is_empty() -> bool:
+            if left := [kind for kind in ("pods", "podgroups") if namespace.list(kind)]:
+                for kind in left:
+                    namespace.delete_all(kind)
+                return False
+            quota = namespace.get("resourcequotas", _QUOTA)
+            return not quota or quota["status"].get("used") == {"requests.cpu": "0"}
+
+        namespace.wait(is_empty, "the namespace to empty")
+        self._ledger.clear()
+
+
+def _raise_faults(tasks: list[Future]) -> None:
+    for task in tasks:
+        if task.done():
+            task.result()

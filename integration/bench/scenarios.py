@@ -1,0 +1,85 @@
+"""The clusters and the seeded jobs that every contender gets.
+
+Times are in scheduler periods. At Volcano's default period, one period is one second.
+"""
+
+import random
+from collections.abc import Callable
+from dataclasses import dataclass
+
+GPU = "nvidia.com/gpu"
+DRIVER_CPU = 1
+ARRIVALS = 4.0
+"""The jobs arrive at random within this time, as scheduled jobs do on the hour."""
+WORK = (20.0, 24.0)
+
+
+@dataclass(frozen=True)
+class Pool:
+    nodes: int
+    cpu: int
+    gpus: int = 0
+    tainted: bool = False
+
+
+@dataclass(frozen=True)
+class Shape:
+    executors: int
+    cpu: int
+    """Of each executor, as is `gpus`."""
+    gpus: int = 0
+    queue: str = "default"
+
+    @property
+    def total_cpu(self) -> int:
+        return DRIVER_CPU + self.executors * self.cpu
+
+
+@dataclass(frozen=True)
+class Job:
+    shape: Shape
+    arrival: float
+    work: float
+    """How long it computes, with all its executors."""
+
+
+@dataclass(frozen=True)
+class Scenario:
+    pools: tuple[Pool, ...]
+    shapes: tuple[Shape, ...]
+    """One for each job."""
+    quota_cpu: int | None = None
+    foreign: bool = False
+
+    def jobs(self, seed: int) -> list[Job]:
+        rng = random.Random(seed)
+        shapes = rng.sample(self.shapes, len(self.shapes))
+        arrivals = [0.0, *sorted(rng.uniform(0, ARRIVALS) for _ in shapes[1:])]
+        return [Job(*pair, rng.uniform(*WORK)) for pair in zip(shapes, arrivals, strict=True)]
+
+    def lower_bound(self, jobs: list[Job]) -> float:
+        """The work divided by the usable capacity, for the scarcer resource."""
+        usable = [pool for pool in self.pools if not pool.tainted]
+
+        def share(need: Callable[[Shape], int], capacity: int) -> float:
+            return sum(need(job.shape) * job.work for job in jobs) / capacity if capacity else 0
+
+        cpu = self.quota_cpu or sum(pool.nodes * pool.cpu for pool in usable)
+        gpus = sum(pool.nodes * pool.gpus for pool in usable)
+        return max(share(lambda s: s.total_cpu, cpu), share(lambda s: s.executors * s.gpus, gpus))
+
+
+QUEUES = ("team-a", "team-b")
+_MIXED = ((1, 1), (1, 2), (2, 1), (2, 2), (2, 2), (4, 1), (4, 2), (3, 3), (6, 1))
+
+SCENARIOS = {
+    "tainted": Scenario((Pool(3, 3), Pool(2, 16, tainted=True)), (Shape(2, 1),) * 9),
+    "fragmented": Scenario((Pool(6, 4),), (Shape(2, 3),) * 9),
+    "mixed": Scenario((Pool(3, 8),), tuple(Shape(*size) for size in _MIXED)),
+    "queues": Scenario(
+        (Pool(3, 8),), tuple(Shape(n, 2, queue=q) for q in QUEUES for n in (2, 2, 3, 3))
+    ),
+    "gpus": Scenario((Pool(2, 8, gpus=3), Pool(1, 8)), (Shape(2, 1, gpus=1),) * 9),
+    "quota": Scenario((Pool(2, 16),), (Shape(2, 1),) * 8, quota_cpu=12),
+    "foreign": Scenario((Pool(3, 8),), (Shape(2, 2),) * 8, foreign=True),
+}
