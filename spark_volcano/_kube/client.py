@@ -22,6 +22,7 @@ PATIENCE = 600.0
 
 _FIELD_MANAGER = "spark-volcano"
 _PAGE = 500
+_WEBHOOK_RETRIES = 5
 _PASSING = {408, 429, 500, 502, 503, 504}
 
 Query = Mapping[str, object]
@@ -213,6 +214,11 @@ class Client:
                     self.credentials.renew()
                 elif error.status not in _PASSING:
                     raise error
+                elif "dryRun" in given and "failed calling webhook" in fault:
+                    # Nothing waits on a check, so it names the webhook and does not sit it out.
+                    refusals += 1
+                    if refusals > _WEBHOOK_RETRIES:
+                        raise error
                 if (asked := response.headers.get("Retry-After", "")).isdigit():
                     pause = max(pause, min(int(asked), 30))
             if time.monotonic() + pause > give_up:

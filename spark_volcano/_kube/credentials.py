@@ -1,11 +1,15 @@
 """Who we are to the API server: a kubeconfig or a service account, with overrides on top."""
 
+import contextlib
 import os
 import threading
+import urllib.request
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import urllib3
 
@@ -37,11 +41,18 @@ class Credentials:
     def __init__(self, access: Access) -> None:
         self._access = access
         self._lock = threading.Lock()
+        self._proxy: str | None = None
+        self._acting_as: list[tuple[str, str]] = []
         self.namespace: str | None = None
         """The context's or the service account's namespace."""
-        self.renew()
+        self._load()
 
     def renew(self) -> None:
+        """A source that fails just now leaves the credentials as they are, for the next try."""
+        with contextlib.suppress(InputError):
+            self._load()
+
+    def _load(self) -> None:
         # Importing this package takes most of a second, so only commands that connect do it.
         from kubernetes.client import Configuration, rest
 
@@ -58,7 +69,10 @@ class Credentials:
             for name in ("ssl_ca_cert", "cert_file", "key_file", "verify_ssl", "tls_server_name"):
                 setattr(transport, name, getattr(base, name))
             transport.host = self.server = (access.server or base.host).rstrip("/")
-            transport.proxy = base.proxy
+            # The client would choose a proxy by the kubeconfig's address, or not at all.
+            proxies = urllib.request.getproxies()
+            transport.proxy = self._proxy or proxies.get(self.server.partition(":")[0])
+            transport.no_proxy = None if self._proxy else proxies.get("no")
             transport.ssl_ca_cert = access.ca_file or base.ssl_ca_cert
             transport.cert_file = access.cert_file or base.cert_file
             transport.key_file = access.key_file or base.key_file
@@ -70,7 +84,10 @@ class Credentials:
             self.pool: urllib3.PoolManager = rest.RESTClientObject(transport).pool_manager
             self._base = base
 
-    def headers(self) -> dict[str, str]:
+    def headers(self) -> urllib3.HTTPHeaderDict:
+        return urllib3.HTTPHeaderDict([*self._authorization().items(), *self._acting_as])
+
+    def _authorization(self) -> dict[str, str]:
         token = self._access.token
         if path := self._access.token_file:
             try:
@@ -88,17 +105,11 @@ class Credentials:
 
         paths = self._access.kubeconfig or "~/.kube/config"
         context = self._access.context
-        exists = any(Path(path).expanduser().is_file() for path in paths.split(os.pathsep) if path)
         try:
-            if exists:
-                merged = config.kube_config.KubeConfigMerger(paths).config
-                if merged is not None and (context or merged.value.get("current-context")):
-                    loader = config.kube_config.KubeConfigLoader(
-                        merged, active_context=context, config_base_path=None
-                    )
-                    loader.load_and_set(base)
-                    self.namespace = loader.current_context["context"].get("namespace")
-                    return True
+            merged = _merge(paths)
+            if merged is not None and (context or merged.value.get("current-context")):
+                self._load_context(merged, base)
+                return True
             if context:
                 raise config.ConfigException(f"there is no context {context}")
             if (SERVICE_ACCOUNT / "token").is_file() and "KUBERNETES_SERVICE_HOST" in os.environ:
@@ -113,3 +124,52 @@ class Credentials:
                 "Check it with `kubectl config view`."
             ) from None
         return False
+
+    def _load_context(self, merged: Any, base: Any) -> None:
+        from kubernetes import config
+
+        access = self._access
+        loader = config.kube_config.KubeConfigLoader(
+            merged, active_context=access.context, config_base_path=None
+        )
+        loader.load_and_set(base)
+        context = loader.current_context["context"]
+        user, cluster = (_entry(merged, kind, context.get(kind)) for kind in ("user", "cluster"))
+        # The client only logs a plugin's failure, and would go on as nobody.
+        given = access.token or access.token_file or access.cert_file
+        if user.get("exec") and not (base.api_key or base.cert_file or given):
+            raise config.ConfigException(
+                f"its plugin {user['exec'].get('command')} gave no credentials. Log in again."
+            )
+        self.namespace, self._proxy = context.get("namespace"), cluster.get("proxy-url")
+        self._acting_as = list(_impersonation(user))
+
+
+def _merge(paths: str) -> Any:
+    """As kubectl merges them. The client would refuse an empty file, and let the last one win."""
+    from kubernetes.config.kube_config import KubeConfigMerger
+
+    files = [os.path.expanduser(path) for path in paths.split(os.pathsep)]
+    files = [path for path in files if os.path.isfile(path) and os.path.getsize(path)]
+    merger = KubeConfigMerger(os.pathsep.join(files))
+    for content in reversed(merger.config_files.values()):
+        if content.get("current-context"):
+            merger.config.value["current-context"] = content["current-context"]
+    return merger.config
+
+
+def _entry(merged: Any, kind: str, name: str | None) -> dict[str, Any]:
+    found = merged[f"{kind}s"].get_with_name(name, safe=True)
+    return (found.value.get(kind) if found else None) or {}
+
+
+def _impersonation(user: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    """The client ignores these fields, and would act with the user's own, wider rights."""
+    for name, header in (("as", "User"), ("as-uid", "Uid")):
+        if user.get(name):
+            yield f"Impersonate-{header}", user[name]
+    for group in user.get("as-groups") or []:
+        yield "Impersonate-Group", group
+    for name, values in (user.get("as-user-extra") or {}).items():
+        for value in values:
+            yield f"Impersonate-Extra-{quote(name, safe='')}", value

@@ -17,6 +17,7 @@ from spark_volcano._protocol.record import Record
 
 _FIXES = {
     "already exists": "Delete that pod, or change spark.kubernetes.driver.pod.name.",
+    "failed calling webhook": "Have the cluster's administrator restore that webhook.",
     "must specify": "Set it: spark.kubernetes.{driver,executor}.limit.cores, or a pod template.",
     "PodSecurity": "Set that securityContext in the pod template.",
 }

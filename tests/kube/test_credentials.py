@@ -1,0 +1,129 @@
+"""A kubeconfig means what it means to kubectl, as a server on loopback sees the requests."""
+
+import json
+import os
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from spark_volcano._errors import InputError
+from spark_volcano._kube import client
+from spark_volcano._kube.client import ApiError
+from spark_volcano._kube.connection import connect
+from spark_volcano._kube.credentials import Access
+from spark_volcano._kube.resources import PODS
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.server.seen.append((self.path, self.headers))
+        status, message = self.server.answers.pop(0) if self.server.answers else (200, "")
+        self.send_response(status)
+        self.end_headers()
+        self.wfile.write(json.dumps({"message": message}).encode())
+
+    do_POST = do_GET
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def server(monkeypatch):
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setattr(client.time, "sleep", lambda _: None)
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.url, server.seen, server.answers = f"http://127.0.0.1:{server.server_port}", [], []
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def kubeconfig(server, tmp_path):
+    def write(name, user, cluster=None, current=True):
+        config = {
+            "current-context": name if current else "",
+            "contexts": [{"name": name, "context": {"cluster": name, "user": name}}],
+            "clusters": [{"name": name, "cluster": cluster or {"server": server.url}}],
+            "users": [{"name": name, "user": user}],
+        }
+        (tmp_path / name).write_text(json.dumps(config))
+        return str(tmp_path / name)
+
+    return write
+
+
+def plugin(token_file):
+    version = "client.authentication.k8s.io/v1"
+    answer = f"dict(apiVersion={version!r}, kind='ExecCredential', status=dict(token=token))"
+    script = f"import json; token = open({str(token_file)!r}).read(); print(json.dumps({answer}))"
+    return {"exec": {"apiVersion": version, "command": sys.executable, "args": ["-Sc", script]}}
+
+
+def request(server, /, **access):
+    connect(Access(**access)).request("GET", "/version")
+    return server.seen[-1]
+
+
+def test_the_first_file_that_names_a_context_wins(server, kubeconfig, tmp_path):
+    (tmp_path / "empty").touch()
+    files = [kubeconfig(name, {"token": name}, current=name in "bc") for name in "abcd"]
+    _, headers = request(server, kubeconfig=os.pathsep.join([str(tmp_path / "empty"), *files]))
+    assert headers["Authorization"] == "Bearer b"
+
+
+def test_a_user_who_acts_as_another(server, kubeconfig):
+    user = {"token": "t", "as": "ann", "as-groups": ["a", "b"], "as-user-extra": {"x/y": ["z"]}}
+    _, headers = request(server, kubeconfig=kubeconfig("a", user))
+    assert headers["Impersonate-User"] == "ann"
+    assert headers.get_all("Impersonate-Group") == ["a", "b"]
+    assert headers["Impersonate-Extra-x%2Fy"] == "z"
+
+
+def test_a_plugin_that_fails_is_named_unless_a_token_is_given(server, kubeconfig, tmp_path):
+    path = kubeconfig("a", plugin(tmp_path / "absent"))
+    with pytest.raises(InputError, match="gave no credentials"):
+        request(server, kubeconfig=path)
+    assert not server.seen
+    assert request(server, kubeconfig=path, token="t")[1]["Authorization"] == "Bearer t"
+
+
+def test_a_plugin_that_fails_for_a_moment_does_not_make_us_anonymous(server, kubeconfig, tmp_path):
+    (token := tmp_path / "token").write_text("old")
+    connected = connect(Access(kubeconfig=kubeconfig("a", plugin(token))))
+    for change in (token.unlink, lambda: token.write_text("new")):
+        change()
+        server.answers = [(401, "expired")]
+        connected.request("GET", "/version")
+    assert [each["Authorization"][7:] for _, each in server.seen] == ["old", "old", "old", "new"]
+
+
+def test_the_proxy_is_the_kubeconfigs_or_else_that_of_the_masters_scheme(
+    server, kubeconfig, monkeypatch
+):
+    # A proxy is sent the whole URL. This one is the same server.
+    whole, master = f"{server.url}/version", server.url
+    path = kubeconfig("a", {"token": "t"}, {"server": master, "proxy-url": server.url})
+    assert request(server, kubeconfig=path)[0] == whole
+    path = kubeconfig("b", {"token": "t"}, {"server": master.replace("http", "https")})
+    monkeypatch.setenv("HTTPS_PROXY", server.url)
+    assert request(server, kubeconfig=path, server=master)[0] == "/version"
+    monkeypatch.setenv("HTTP_PROXY", server.url)
+    assert request(server, kubeconfig=path, server=master)[0] == whole
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    assert request(server, kubeconfig=path, server=master)[0] == "/version"
+
+
+def test_a_broken_webhook_ends_a_check_but_a_real_write_waits_for_it(server, kubeconfig):
+    connected = connect(Access(kubeconfig=kubeconfig("a", {"token": "t"})))
+    server.answers = [(500, 'Internal error occurred: failed calling webhook "a"')] * 20
+    with pytest.raises(ApiError, match="failed calling webhook"):
+        connected.create(PODS, "n", {}, dry_run=True)
+    assert server.answers
+    connected.create(PODS, "n", {})
+    assert not server.answers
