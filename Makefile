@@ -6,7 +6,7 @@ WITH_CLUSTER = $(PYTHON) integration/with-cluster
 # Prefix for a command of the project's Python environment.
 IN_VENV = venv=$$($(INSTALL) venv) && PATH="$$venv/bin:$$PATH"
 
-.PHONY: demo test unit test-differential test-control-plane test-real-spark test-operators chaos lint
+.PHONY: demo test unit test-differential test-control-plane test-real-spark test-operators chaos bench lint
 .PHONY: test-install test-pythons test-spark-3.5 test-volcano-1.10
 .NOTPARALLEL:
 
@@ -52,6 +52,9 @@ test-volcano-1.10:
 
 chaos:
 	$(IN_VENV) python -m integration.chaos $(ARGS)
+
+bench:
+	$(IN_VENV) python -m integration.bench $(ARGS)
 
 lint:
 	$(IN_VENV) ruff check . integration/with-cluster

@@ -30,10 +30,13 @@ def build_yunikorn() -> Path:
 
 
 @contextmanager
-def default_scheduler(admin: Admin, directory: Path) -> Iterator[None]:
+def default_scheduler(admin: Admin, directory: Path, probe: bool = True) -> Iterator[None]:
+    """`probe` waits until it works, with the help of a simulated node."""
     command = [install.KUBERNETES / "bin" / "kube-scheduler", *client_flags(admin)]
     program = Program(directory / "kube-scheduler.log", [*command, "--secure-port=0"])
-    with _scheduling(program, "default-scheduler", admin):
+    with _running(program):
+        if probe:
+            _await_binding(program, "default-scheduler", admin)
         yield
 
 
@@ -55,31 +58,32 @@ def yunikorn(admin: Admin, directory: Path, period: float) -> Iterator[None]:
     admin.apply({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": settings})
     env = {"KUBECONFIG": str(admin.admin_kubeconfig), "NAMESPACE": "default"}
     program = Program(directory / "yunikorn.log", [build_yunikorn()], env=env)
-    with _scheduling(program, "yunikorn", admin):
+    with _running(program):
+        _await_binding(program, "yunikorn", admin)
         yield
 
 
 @contextmanager
-def _scheduling(program: Program, name: str, admin: Admin) -> Iterator[None]:
-    """Runs a scheduler, from when it has bound a pod to a node that is there for the purpose."""
-    scratch = Scratch(admin, program.log.parent)
-    labels = {"applicationId": "probe", "queue": "root.default"}
-    container = {"name": "probe", "image": "probe", "resources": {"requests": {"cpu": "1m"}}}
-    spec = {"schedulerName": name, "containers": [container]}
-    spec["tolerations"] = [{"key": "probe", "operator": "Exists"}]
-    pod = {"metadata": {"name": "probe", "labels": labels}, "spec": spec}
+def _running(program: Program) -> Iterator[None]:
+    program.launch()
     try:
-        program.launch()
-        scratch.node(taints=["probe=yes:NoSchedule"])
-        admin.create({"apiVersion": "v1", "kind": "Pod"} | pod, "default")
-        wait_for(
-            lambda: admin.get("pods", "probe", "default")["spec"].get("nodeName"),
-            f"{name} to bind a pod",
-            60,
-            program.log_tail,
-        )
-        admin.delete("pods", "probe", "default", grace=0)
-        scratch.remove()
         yield
     finally:
         program.stop()
+
+
+def _await_binding(program: Program, name: str, admin: Admin) -> None:
+    scratch = Scratch(admin, program.log.parent)
+    scratch.node()
+    metadata = {"name": "probe", "labels": {"applicationId": "probe", "queue": "root.default"}}
+    container = {"name": "probe", "image": "probe", "resources": {"requests": {"cpu": "1m"}}}
+    spec = {"schedulerName": name, "containers": [container]}
+    admin.create({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}, "default")
+    wait_for(
+        lambda: admin.get("pods", "probe", "default")["spec"].get("nodeName"),
+        f"{name} to bind a pod",
+        60,
+        program.log_tail,
+    )
+    admin.delete("pods", "probe", "default", grace=0)
+    scratch.remove()

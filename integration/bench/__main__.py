@@ -1,0 +1,94 @@
+"""Runs the benchmark. Figures are written as they come, so a run that is cut off leaves some."""
+
+import argparse
+import json
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from integration import install
+from integration.bench import at_rest, chart, contention, large_gang, planning, programs, report
+from integration.bench.race import CONTENDERS
+from integration.bench.scenarios import SCENARIOS
+from integration.cluster.admin import Object
+from integration.cluster.simulated import simulated_cluster
+from integration.control_plane.standin.drivers import Drivers
+
+PARTS = ("contention", "large_gang", "at_rest", "planning", "real_job")
+_REAL_PERIOD = 1.0
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)
+    for name, choices in (("part", PARTS), ("scenario", SCENARIOS), ("contender", CONTENDERS)):
+        parser.add_argument(f"--{name}", nargs="+", choices=choices, help="default: all")
+    parser.add_argument("--runs", type=int, default=3, help="of each (default: 3)")
+    parser.add_argument(
+        "--period", type=float, default=0.1, help="the schedulers', in seconds (default: 0.1)"
+    )
+    parser.add_argument("--out", type=Path, default=install.CHECKOUT / "build", metavar="DIR")
+    options = parser.parse_args()
+    if options.runs < 1 or options.period <= 0:
+        parser.error("--runs and --period must be positive")
+    options.part = options.part or (PARTS[:1] if options.scenario or options.contender else PARTS)
+    options.scenario = options.scenario or list(SCENARIOS)
+    options.contender = options.contender or list(CONTENDERS)
+    return options
+
+
+def measure(options: argparse.Namespace) -> Iterator[tuple[str, Object]]:
+    parts = set(options.part)
+    if "contention" in parts:
+        if "yunikorn" in options.contender:
+            programs.build_yunikorn()
+        chosen = options.scenario, options.contender, options.runs, options.period
+        with simulated_cluster() as (plane, kubelet):
+            for figures in contention.run(plane, kubelet, *chosen):
+                yield "contention", figures
+    if "planning" in parts:
+        yield "planning", planning.run()
+    if "real_job" in parts:
+        command = [sys.executable, "-m", "integration.bench.real_job", str(options.runs)]
+        with subprocess.Popen(command, cwd=install.CHECKOUT, stdout=subprocess.PIPE) as child:
+            for line in child.stdout:
+                yield "real_job", json.loads(line)
+        if child.returncode:
+            raise install.SetupError("The real job could not be measured; the reason is above.")
+    if parts & {"at_rest", "large_gang"}:
+        with simulated_cluster() as (plane, kubelet), Drivers(plane.admin, kubelet).running():
+            plane.scheduler.configure(period=_REAL_PERIOD)
+            if "at_rest" in parts:
+                yield "at_rest", at_rest.run(plane)
+            for executors in large_gang.SIZES if "large_gang" in parts else ():
+                yield "large_gang", large_gang.run(plane, executors)
+
+
+def main() -> None:
+    options = parse_arguments()
+    options.out.mkdir(parents=True, exist_ok=True)
+    runs, rows, single = [], [], {}
+    try:
+        for part, figures in measure(options):
+            rounded = json.loads(json.dumps(figures), parse_float=lambda x: round(float(x), 3))
+            print(part, json.dumps(rounded), file=sys.stderr, flush=True)
+            if part == "contention":
+                runs.append(rounded)
+                rows = contention.medians(runs, options.period)
+                (options.out / "bench.json").write_text(json.dumps(rows, indent=1))
+            else:
+                several = part in ("real_job", "large_gang")
+                single[part] = [*single.get(part, []), rounded] if several else rounded
+                (options.out / "bench-single.json").write_text(json.dumps(single, indent=1))
+    finally:
+        if rows or single:
+            print(report.tables(rows, single), flush=True)
+    if rows:
+        chart.draw(options.out / "bench.json", options.out / "bench.svg")
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except install.SetupError as error:
+        sys.exit(str(error))

@@ -1,0 +1,95 @@
+"""The figures as Markdown tables, and each target with its verdict."""
+
+import statistics
+from collections.abc import Iterator, Sequence
+
+from integration.bench.large_gang import SIZES
+from integration.cluster.admin import Object
+
+PEERS = ("default", "recipe", "yunikorn")
+Target = tuple[str, str, float, float]
+"""What is measured, how it came about, the figure, and the most that it may be."""
+
+
+def tables(rows: Sequence[Object], single: Object) -> str:
+    targets = [
+        (what, detail, f"{figure:.3g}", f"{limit:g}", "met" if figure <= limit else "**not met**")
+        for what, detail, figure, limit in (*_under_contention(rows), *_alone(single))
+    ]
+    contention = ["scenario", "contender", "finished, by run", "total", "range", "lower bound"]
+    contention += ["executor wait, p95", "idle CPU"]
+    parts = [
+        "Times are in scheduler periods.\n\n" + _table(contention, [*map(_cells, rows)])
+        if rows
+        else "",
+        _table(["target for `reserve`", "from", "figure", "at most", ""], targets),
+    ]
+    return "\n\n".join(filter(None, parts))
+
+
+def _cells(row: Object) -> list[str]:
+    def periods(seconds: float | None, digits: int = 0) -> str:
+        return "-" if seconds is None else f"{seconds / row['period_s']:.{digits}f}"
+
+    totals = [run["total_s"] for run in row["runs"] if _is_whole(run)]
+    return [
+        row["scenario"],
+        row["contender"],
+        f"{', '.join(str(run['finished']) for run in row['runs'])} of {row['jobs']}",
+        periods(row["total_s"] if _is_whole(row) else None),
+        f"{periods(min(totals))}-{periods(max(totals))}" if totals else "-",
+        periods(row["lower_bound_s"]),
+        periods(row["executor_wait_p95_s"], 1),
+        periods(row["idle_cpu_s"]),
+    ]
+
+
+def _under_contention(rows: Sequence[Object]) -> Iterator[Target]:
+    ours = [row for row in rows if row["contender"] == "reserve"]
+    if runs := [run for row in ours for run in row["runs"]]:
+        jobs, finished = (sum(run[key] for run in runs) for key in ("jobs", "finished"))
+        yield "jobs left unfinished", f"{finished} of {jobs} finished", jobs - finished, 0
+    for row in filter(_is_whole, ours):
+        rivals = [r for r in rows if r["scenario"] == row["scenario"] and r["contender"] in PEERS]
+        if best := min(filter(_is_whole, rivals), key=lambda r: r["total_s"], default=None):
+            ratio = row["total_s"] / best["total_s"]
+            yield f"total time, {row['scenario']}", f"against {best['contender']}", ratio, 1.05
+    for row in ours:
+        if row["scenario"] != "foreign" and row["executor_wait_p95_s"] is not None:
+            wait = row["executor_wait_p95_s"] / row["period_s"]
+            yield f"executor wait, {row['scenario']}", "p95, in periods", wait, 2
+
+
+def _alone(single: Object) -> Iterator[Target]:
+    def ratio(what: str, ours: float, theirs: float, unit: str, limit: float) -> Target:
+        return what, f"{ours:.4g} against {theirs:.4g} {unit}", ours / theirs, limit
+
+    def median(part: str, key: str, **match: object) -> float | None:
+        found = [run[key] for run in single.get(part, []) if match.items() <= run.items()]
+        return statistics.median(found) if found else None
+
+    plain, ours = (median("real_job", "seconds", contender=c) for c in ("plain", "reserve"))
+    if plain and ours:
+        yield ratio("one real job", ours, plain, "s", 1.05)
+        jvm, own = (median("real_job", "mb", contender=c) for c in ("plain", "reserve"))
+        yield ratio("memory, running", own, jvm, "MB", 0.3)
+        if "at_rest" in single:
+            yield ratio("memory, waiting", single["at_rest"]["waiting"]["mb"], jvm, "MB", 0.3)
+    if times := single.get("planning"):
+        yield ratio("`plan`", times["plan_s"], times["version_s"], "s", 0.1)
+    small, large = SIZES
+    if peak := median("large_gang", "peak_mb", executors=large):
+        for key, unit in (("seconds", "s"), ("requests", "requests")):
+            many, few = (median("large_gang", key, executors=n) for n in (large, small))
+            yield ratio(f"{large:,} executors against {small}, {key}", many, few, unit, 12)
+        yield f"{large:,} executors, memory", "peak, in MB", peak, 150
+    for state, figures in single.get("at_rest", {}).items():
+        yield f"requests, {state}", "in one minute", figures["requests_a_minute"], 4
+
+
+def _is_whole(figures: Object) -> bool:
+    return figures["finished"] == figures["jobs"]
+
+
+def _table(head: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in (head, ["---"] * len(head), *rows))
