@@ -90,3 +90,23 @@ def test_waiting_jobs_start_by_priority(submit, add_queue, namespace, kubelet):
         assert ending.wait() == 0
         assert namespace.wait(lambda: bound_drivers(namespace), "a driver") == {following.name}
         following.reaches("running")
+
+
+@pytest.mark.parametrize(("followed", "phase"), [("true", "Pending"), ("false", "Inqueue")])
+def test_only_a_group_with_min_resources_keeps_others_out_of_its_full_queue(
+    jobs, add_node, add_queue, namespace, followed, phase
+):
+    """Why a followed job keeps the field: without it, Volcano takes the job's room for free."""
+    add_node(cpu=32)
+    queue = add_queue(capability={"cpu": "3"})
+    conf = {"spark.volcano.queue": queue, "spark.kubernetes.submission.waitAppCompletion": followed}
+    jobs.submit(conf).reaches("running")
+    kind = {"apiVersion": "scheduling.volcano.sh/v1beta1", "kind": "PodGroup"}
+    spec = {"minMember": 1, "minResources": {"cpu": "3"}, "queue": queue}
+    namespace.create(kind | {"metadata": {"name": "neighbour"}, "spec": spec})
+
+    def has_that_phase():
+        return namespace.get("podgroups", "neighbour").get("status", {}).get("phase") == phase
+
+    namespace.wait(has_that_phase, f"the neighbour to be {phase}")
+    namespace.holds(has_that_phase, f"the neighbour is {phase}", 1)
