@@ -174,3 +174,50 @@ def test_no_key_of_sparks_is_taken_for_a_typo(spark):
     known = spark.known_keys()
     assert {"spark.executor.memory", f"{K8S}.namespace"} <= known
     check_spelling(dict.fromkeys(known, ""))
+
+
+LOOK_LIKE_OTHER_TYPES = [
+    "no",
+    "y",
+    "On",
+    "null",
+    "TRUE",
+    "007",
+    "08",
+    "0x1F",
+    "0o7",
+    "0b1",
+    "1e3",
+    "1.10",
+    "1_000",
+    "2026-01-02",
+    "NaN",
+]
+
+
+@pytest.mark.parametrize("command", ["submit", "render"])
+def test_labels_stay_text_through_sparks_yaml_reader(spark, env, tmp_path, command):
+    labels = {f"l{n}": text for n, text in enumerate(LOOK_LIKE_OTHER_TYPES)}
+    notes = labels | {"time": "1:30", "none": "~", "infinite": ".inf", "wide": "é😀"}
+    typed = {"labels": labels, "annotations": notes, "nodeSelector": labels}
+    block = {k: k + ":" + "".join(f"\n    {n}: {v}" for n, v in typed[k].items()) for k in typed}
+    metadata = "metadata:\n  {labels}\n  {annotations}\n".format(**block)
+    (tmp_path / "pod").write_text(f"{metadata}spec:\n  {block['nodeSelector']}\n", "utf-8")
+    (tmp_path / "group").write_text(f"kind: PodGroup\n{metadata}", "utf-8")
+    args = [*CLUSTER, f"--conf={K8S}.scheduler.volcano.podGroupTemplateFile={tmp_path}/group"]
+    args += [f"--conf={K8S}.{r}.podTemplateFile={tmp_path}/pod" for r in ("driver", "executor")]
+    job = read_job([*args, *APP], env)
+
+    if command == "submit":
+        planned = plan_job(job)
+        files = write_templates(planned, tmp_path / "out")
+        built = spark.build(with_conf([*args, *APP], {**planned.conf, **files}), env)
+    elif job.spark_version < (4, 2):
+        pytest.skip("This Spark ships no Volcano step.")
+    else:
+        built = spark.build(shlex.split(render(job, tmp_path / "out").commands[-1])[1:], env)
+        assert built.groups
+    for each in (built.driver, built.executor, *built.groups):
+        assert each["metadata"]["labels"].items() >= labels.items()
+        assert each["metadata"]["annotations"].items() >= notes.items()
+    assert built.driver["spec"]["nodeSelector"] == built.executor["spec"]["nodeSelector"] == labels

@@ -32,6 +32,7 @@ _INTEGER = re.compile(
 )
 _FLOAT = re.compile(r"[-+]?(?:[0-9]{1,30}(?:\.[0-9]{0,30})?|\.[0-9]{1,30})(?:[eE][-+]?[0-9]{1,2})?")
 _JSON_ESCAPE = re.compile(r"\\\\|\\u(d[89ab][0-9a-f]{2})\\u(d[c-f][0-9a-f]{2})", re.IGNORECASE)
+_RAW_ONLY_IN_JSON = re.compile(r"[\x7f-\x9f\u2028\u2029\ufffe\uffff]")
 _PLAIN = re.compile(r"[A-Za-z/][A-Za-z0-9_./-]*")
 _AMBIGUOUS = frozenset({"y", "n", "yes", "no", "on", "off", "true", "false", "null", "nan", "inf"})
 _FOREIGN_SYNTAX = (
@@ -104,6 +105,7 @@ def load_with_origins(text: str, source: str) -> tuple[list[Object], Origins]:
     text = text.removeprefix("\ufeff")
     if re.match(r'\s*(\[\s*)?\{\s*"', text):
         text = _JSON_ESCAPE.sub(_join_surrogates, text).replace("\t", " ")
+        text = _RAW_ONLY_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
     try:
         builder = _Builder(text, source)
         found = [item for line, value in builder.documents() for item in builder.items(line, value)]

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import TypeVar
 
 from spark_volcano._errors import InputError
+from spark_volcano._gang.documents import MAX_BYTES
 
 T = TypeVar("T")
 
@@ -70,4 +71,11 @@ class Conf:
             if match[2] not in known:
                 raise ValueError(f"cannot tell what Spark will put for {match[0]}. Write it out.")
             value = value[: match.start()] + known[match[2]] + value[match.end() :]
-        raise ValueError("its ${...} references go round in a circle. Write the value out.")
+            if len(value) > MAX_BYTES:
+                raise ValueError(
+                    f"its ${{...}} references make it longer than {MAX_BYTES >> 20} MiB. Use fewer."
+                )
+        raise ValueError(
+            f"its ${{...}} references go round in a circle, or number {_MAX_SUBSTITUTIONS} or "
+            "more. Write the value out."
+        )

@@ -10,6 +10,8 @@ from urllib.parse import quote, quote_plus, unquote
 from spark_volcano._errors import InputError
 
 MASK = "*********(redacted)"
+MAX_SECRETS = 1_000
+"""Each is looked for in every line that is shown."""
 
 _REGEX_KEY = "spark.redaction.regex"
 _DEFAULT = re.compile(r"(?i)secret|password|token|access[._-]?key|credential")
@@ -45,6 +47,10 @@ class Redactor:
             if re.fullmatch(r"[\w./-]+", key):
                 secrets.update(self._secrets_of(key, value))
             secrets.update(self._embedded(word))
+        if len(secrets) > MAX_SECRETS:
+            raise InputError(
+                f"The job has more than {MAX_SECRETS:,} secrets. Mount them from a Secret instead."
+            )
         spellings = {each for secret in secrets for each in _spellings(secret) if _is_telling(each)}
         self._secrets = sorted(spellings, key=len, reverse=True)
 
@@ -103,7 +109,8 @@ class Redactor:
         try:
             yield
         except InputError as error:
-            error.args = (self.text(str(error)),)
+            # Cut only after masking: half of a secret would no longer be recognised.
+            error.args = (_shortened(self.text(str(error))),)
             raise
 
     def _free_text(self, key: str, text: str) -> str:
@@ -141,6 +148,11 @@ class Redactor:
                 yield name[1], value.span(value.lastindex)
         for url in _URL_PASSWORD.finditer(text):
             yield "", url.span(url.lastindex or 0)
+
+
+def _shortened(message: str) -> str:
+    """The key and the fix stand at the ends, and a huge value between them."""
+    return message if len(message) <= 4000 else f"{message[:400]} ... {message[-400:]}"
 
 
 def _compile(java: str) -> re.Pattern[str]:

@@ -1,6 +1,7 @@
 """Tie a role's pod template to the gang, on top of the user's own."""
 
 import copy
+import json
 from collections.abc import Mapping
 
 from spark_volcano._errors import InputError
@@ -54,9 +55,9 @@ def build_template(
         )
     spec["schedulerName"] = scheduler
     _set_priority(conf, role, spec)
-    for toleration in keys.TOLERATIONS[role].given(conf) or []:
-        if toleration not in spec.setdefault("tolerations", []):
-            spec["tolerations"].append(toleration)
+    if added := keys.TOLERATIONS[role].given(conf):
+        both = [*spec.get("tolerations", []), *added]
+        spec["tolerations"] = list({json.dumps(t, sort_keys=True): t for t in both}.values())
     container = _spark_container(conf, role, spec, notices)
 
     joined = users_mark(conf, role, base, marks.VOLCANO_GROUP_ANNOTATION)

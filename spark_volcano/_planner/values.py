@@ -15,6 +15,7 @@ Word = TypeVar("Word", bound=str)
 MIB = 1024 * 1024
 OLDEST_SPARK = (3, 5)
 NEWEST_SPARK = (4, 3)
+MAX_TOLERATIONS = 10_000
 
 _FIRST_WITH_BINARY_SUFFIXES = (4, 2)
 _MAX_INT = 2**31 - 1
@@ -152,6 +153,10 @@ def label_key(text: str) -> str:
 
 def tolerations(text: str) -> list[Object]:
     """Taints as `kubectl taint` writes them. Without a value or an effect, any is tolerated."""
+    if text.count(",") >= MAX_TOLERATIONS:
+        raise ValueError(
+            f"list at most {MAX_TOLERATIONS:,} taints. A bare KEY tolerates any value."
+        )
     found = []
     for taint in words(text):
         pair, colon, effect = taint.partition(":")

@@ -10,6 +10,7 @@ from spark_volcano._workloads.model import Cluster, Conversion, Kind, Options
 
 KINDS = [*ray.KINDS, *mpi.KINDS, *trainer.KINDS, *volcano_job.KINDS, *spark_application.KINDS]
 SUPPORTED = "RayCluster, RayJob, MPIJob, TrainJob, Volcano Job and SparkApplication"
+MAX_DOCUMENTS = 5_000
 
 _COMPANIONS = (
     (groups.API_GROUP, "PodGroup"),
@@ -24,6 +25,8 @@ def convert(
     documents: list[Document], options: Options, cluster: Cluster | None = None
 ) -> Conversion:
     """Edits the documents in place, and adds the groups and runtimes that they need."""
+    if len(documents) > MAX_DOCUMENTS:
+        raise InputError(f"The input has more than {MAX_DOCUMENTS:,} objects. Give gang fewer.")
     conversion = Conversion(list(documents), options, cluster)
     seen: dict[tuple[str, str, str | None, str], Document] = {}
     for each in documents:

@@ -124,7 +124,10 @@ class Conversion:
         matches = [
             each
             for each in self.documents
-            if (each.api_group, each.kind) == (group, kind) and each.name == name
+            # The cheapest tests first: this runs for each pair of a workload and a document.
+            if each.body["kind"] == kind
+            and (each.body.get("metadata") or {}).get("name", "") == name
+            and each.api_group == group
         ]
         exact = (each for each in matches if each.namespace == namespace)
         loose = (each for each in matches if not each.namespace or not namespace)
