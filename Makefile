@@ -48,7 +48,9 @@ test-spark-3.5:
 	TEST_SPARK=3.5.10 $(WITH_CLUSTER) pytest integration/versions/test_spark.py $(ARGS)
 
 test-volcano-1.10:
-	$(IN_VENV) TEST_VOLCANO=1.10 pytest integration/control_plane $(ARGS)
+	$(IN_VENV) TEST_VOLCANO=1.10 pytest \
+		integration/control_plane/test_workloads.py::test_volcanos_controller_writes_the_group_that_is_reported \
+		$(patsubst %,integration/control_plane/test_%.py,gang queues preflight operating) $(ARGS)
 
 chaos:
 	$(IN_VENV) python -m integration.chaos $(ARGS)

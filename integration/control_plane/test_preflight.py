@@ -9,7 +9,7 @@ import yaml
 
 from integration.cluster.admin import read_objects
 from integration.cluster.injector import injecting_sidecars
-from integration.install import CHECKOUT, KUBERNETES
+from integration.install import CHECKOUT, KUBERNETES, OLDER_VOLCANO
 
 FAILED = 69
 OLD_CRDS = CHECKOUT.parent / "shared" / "crds" / "volcano-1.9"
@@ -59,7 +59,8 @@ def test_queues_that_cannot_run_the_gang(refused, add_queue, admin):
     closed = add_queue()
     admin.patch("queues", closed, {"status": {"state": "Closed"}}, subresource="status")
     assert f"The queue {closed} is Closed" in refused({"spark.volcano.queue": closed})[0]
-    assert "root is not a leaf" in refused({"spark.volcano.queue": "root"})[0]
+    if not OLDER_VOLCANO:  # Queues have a root from 1.11 on.
+        assert "root is not a leaf" in refused({"spark.volcano.queue": "root"})[0]
     (line,) = refused({"spark.volcano.queue": "adhoc", "spark.executor.instances": 20})
     assert "needs 21 CPU, above the capability of queue adhoc, 20 CPU" in line
 
@@ -118,6 +119,7 @@ def without_topology(crd):
     return crd
 
 
+@pytest.mark.skipif(bool(OLDER_VOLCANO), reason="It starts from a CRD that has the field.")
 def test_a_field_that_an_older_crd_would_drop(refused, admin, namespace):
     name = "podgroups.scheduling.volcano.sh"
     current = admin.get("customresourcedefinitions", name)["spec"]["versions"]
