@@ -62,7 +62,8 @@ def locate(flags: argparse.Namespace, job: Job | None = None) -> tuple[Client, s
         key.startswith("spark.kubernetes.authenticate.") and key.count(".") == 3 for key in conf
     ) or any(".authenticate.submission." in key for key in conf)
     kubeconfig = connection.kubeconfig_flag(flags) or job.environment.get("KUBECONFIG")
-    env = {"KUBECONFIG": kubeconfig} if kubeconfig else {}
+    as_kubectl = not master or flags.kubeconfig or flags.context
+    env = {**({} if as_kubectl else job.environment), "KUBECONFIG": kubeconfig or ""}
     client = connection.connect(connection.spark_access(master, conf, as_submitter, env))
     namespace = flags.namespace or conf.get(NAMESPACE_KEY)
     # Spark never uses the context's namespace.

@@ -11,7 +11,7 @@ import pytest
 from spark_volcano._errors import InputError
 from spark_volcano._kube import client
 from spark_volcano._kube.client import ApiError
-from spark_volcano._kube.connection import connect
+from spark_volcano._kube.connection import connect, spark_access
 from spark_volcano._kube.credentials import Access
 from spark_volcano._kube.resources import PODS
 
@@ -75,6 +75,15 @@ def test_the_first_file_that_names_a_context_wins(server, kubeconfig, tmp_path):
     files = [kubeconfig(name, {"token": name}, current=name in "bc") for name in "abcd"]
     _, headers = request(server, kubeconfig=os.pathsep.join([str(tmp_path / "empty"), *files]))
     assert headers["Authorization"] == "Bearer b"
+
+
+def test_sparks_keys_win_over_its_variables_and_those_over_the_kubeconfig(server, kubeconfig):
+    env = {"KUBECONFIG": kubeconfig("a", {"token": "file"}), "KUBERNETES_AUTH_TOKEN": "variable"}
+    for conf in ({}, {"spark.kubernetes.authenticate.submission.oauthToken": "key"}):
+        connect(spark_access(f"k8s://{server.url}", conf, True, env)).request("GET", "/version")
+    assert [each["Authorization"][7:] for _, each in server.seen] == ["variable", "key"]
+    with pytest.raises(InputError, match="KUBERNETES_CERTS_CA_FILE=absent: there is no such"):
+        spark_access(None, {}, True, {"KUBERNETES_CERTS_CA_FILE": "absent"})
 
 
 def test_a_user_who_acts_as_another(server, kubeconfig):
