@@ -1,5 +1,6 @@
 """The operator and its trigger in a real Airflow, under the real scheduler, over the stand-in."""
 
+import json
 import secrets
 import signal
 import sqlite3
@@ -36,12 +37,14 @@ class Run:
     """A DAG run, and the objects of the jobs that it submits."""
 
     def __init__(self, airflow, site, dag, keys=None, **conf):
-        self._namespace, tag = site.namespace, secrets.token_hex(4)
+        self._namespace, tag = site.namespace, f"run-{secrets.token_hex(4)}"
         self._tagged = f"run={tag}"
-        labels = ("volcano.podGroup", "kubernetes.driver", "kubernetes.executor")
+        template = airflow.home / f"{tag}.json"
+        template.write_text(json.dumps({"metadata": {"labels": {"run": tag}}, "spec": {}}))
         keys = {
             **{key: value for key, value in site.conf.items() if ".kubernetes." in key},
-            **{f"spark.{where}.label.run": tag for where in labels},
+            "spark.volcano.podGroup.label.run": tag,
+            "spark.kubernetes.driver.podTemplateFile": str(template),
             **(keys or {}),
         }
         self.task = airflow.trigger(dag, conf=keys, **conf)
@@ -61,7 +64,7 @@ class Run:
             return stages == ["running"] * count and len(live) == count and live
 
         try:
-            return self._namespace.wait(running, "the job to run", 90)
+            return self._namespace.wait(running, "the job to run", 60)
         except TimeoutError as error:
             raise TimeoutError(f"{error}\n{self.task.log()}") from None
 

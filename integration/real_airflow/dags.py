@@ -11,9 +11,9 @@ RETRY = {"retries": 2, "retry_delay": timedelta(0)}
 VARIANTS = {
     "plain": {},
     "plain_retry": RETRY,
+    "one_retry": RETRY | {"retries": 1},
     "plain_timeout": {"execution_timeout": TIMEOUT},
     "deferred": {"deferrable": True},
-    "deferred_retry": {"deferrable": True, **RETRY},
     "deferred_timeout": {"deferrable": True, "execution_timeout": TIMEOUT},
     "client": {"deploy_mode": "client"},
 }

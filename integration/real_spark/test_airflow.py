@@ -1,0 +1,96 @@
+"""A real Airflow runs real Spark: the example DAG, a failure, a lost worker and a kill."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from integration.cluster.scratch import Scratch
+from integration.cluster.spark_env import ADMIN_VARIABLE, read_conf_dir, write_conf_dir
+from integration.real_airflow.server import Airflow
+
+LINGER = "local:///opt/jobs/linger.py"
+
+
+@pytest.fixture(scope="module")
+def namespace(admin, tmp_path_factory):
+    """One for the module, since Airflow takes long to start."""
+    scratch = Scratch(admin, tmp_path_factory.mktemp("scratch"))
+    yield scratch.namespace()
+    scratch.remove()
+
+
+@pytest.fixture(scope="module")
+def airflow(namespace, tmp_path_factory):
+    """Only its connection has the master and the namespace, and it has the submitter's rights."""
+    home, defaults = tmp_path_factory.mktemp("airflow"), Path(os.environ["SPARK_CONF_DIR"])
+    conf = read_conf_dir(defaults)
+    master = conf.pop("spark.master")
+    del conf["spark.kubernetes.namespace"]
+    env = {name: value for name, value in os.environ.items() if name != ADMIN_VARIABLE}
+    env["KUBECONFIG"] = str(namespace.kubeconfig)
+    env["SPARK_CONF_DIR"] = str(write_conf_dir(home / "spark-conf", conf))
+    with Airflow(home, env, master, namespace.name).running() as airflow:
+        yield airflow
+
+
+@pytest.fixture(autouse=True)
+def nothing_is_left(namespace):
+    def only_results():
+        pods = namespace.pods()
+        ended = all(pod["status"]["phase"] in ("Succeeded", "Failed") for pod in pods)
+        return ended and pods == drivers(namespace) and not namespace.list("podgroups")
+
+    yield
+    try:
+        namespace.wait(only_results, "all but finished drivers to go", 60)
+    finally:
+        for resource in ("podgroups", "pods"):
+            namespace.delete_all(resource)
+
+
+def drivers(namespace):
+    return namespace.pods("spark-role=driver")
+
+
+def test_the_example_dag_runs_plain_deferred_and_through_the_stock_operator(airflow, namespace):
+    plain = airflow.trigger("spark_gangs", "plain")
+    deferred, stock = plain.sibling("deferred"), plain.sibling("stock")
+    deferred.reaches("deferred")
+    for task in (plain, deferred, stock):
+        assert task.outcome(300) == "success", task.log()
+        assert task.now()["try_number"] == 1
+        assert "Result: pi is about 3.141" in task.log()
+
+    # The node has room for one job, so two had to wait, and to say why.
+    assert sum("queued in default: " in task.log() for task in (plain, deferred, stock)) == 2
+    pods = {pod["metadata"]["name"]: pod["metadata"]["labels"] for pod in drivers(namespace)}
+    for task in (plain, deferred):
+        labels = pods.pop(task.xcom("driver_pod"))
+        assert task.xcom("application_id") == labels["spark-app-selector"]
+    assert max(task.xcom("queued_seconds") for task in (plain, deferred)) > 5
+    ((name, labels),) = pods.items()
+    assert f"Identified spark driver pod: {name}" in stock.log()
+    assert f"Identified spark application id: {labels['spark-app-selector']}" in stock.log()
+
+
+def test_a_retry_reattaches_and_a_failing_job_fails_the_task(airflow, namespace):
+    task = airflow.trigger("one_retry", application=LINGER, arguments=[15, 3], conf={})
+    task.says("running with 2 executors up")
+    task.signal_worker()
+    task.says("is live: reattaching")
+
+    assert task.outcome() == "failed"
+    (driver,) = drivers(namespace)
+    assert task.xcom("driver_pod") == driver["metadata"]["name"]
+    assert "sum: 5050" in task.log()
+    task.says(f"AirflowException: The driver {driver['metadata']['name']} exited with code 3")
+
+
+def test_killing_the_task_removes_the_job(airflow, namespace):
+    task = airflow.trigger("plain", application=LINGER, arguments=[600, 0], conf={})
+    task.says("running with 2 executors up")
+    task.mark_failed()
+
+    namespace.wait(lambda: not namespace.pods(), "the driver and its executors to go", 60)
+    assert task.now()["state"] == "failed"

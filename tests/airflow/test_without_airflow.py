@@ -1,0 +1,66 @@
+"""What needs no Airflow: the missing extra, and what a task saves of its job."""
+
+import json
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+
+from spark_volcano import InputError
+from spark_volcano._planner.job import read_job
+from spark_volcano.airflow._handle import Handle
+
+AUTHENTICATE = "spark.kubernetes.authenticate.submission."
+FORMAT_1 = {
+    "version": 1,
+    "namespace": "default",
+    "name": "job-1",
+    "master": "k8s://https://cluster:6443",
+    "cluster_mode": True,
+    "conf": {"spark.kubernetes.context": "prod", f"{AUTHENTICATE}caCertFile": "/etc/ca.pem"},
+}
+
+
+def job(master, conf):
+    keys = [f"--conf={key}={value}" for key, value in conf.items()]
+    return read_job([f"--master={master}", "--deploy-mode=cluster", *keys, "local:///a.jar"], {})
+
+
+def test_the_provider_loads_and_the_operator_names_the_install_command():
+    program = (
+        "import sys; sys.modules['airflow'] = None\n"
+        "from spark_volcano.airflow._provider import get_provider_info\n"
+        "print(get_provider_info()['package-name'])\n"
+        "from spark_volcano.airflow import VolcanoSparkSubmitOperator"
+    )
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert done.stdout == "spark-volcano\n"
+    assert done.stderr.endswith("Run: pip install 'spark-volcano[airflow]'\n")
+
+
+def test_a_saved_job_keeps_its_format_and_holds_no_secret():
+    secrets = {f"{AUTHENTICATE}oauthToken": "hunter22", "spark.db.password": "hunter22"}
+    handle = Handle.of(job(FORMAT_1["master"], FORMAT_1["conf"] | secrets), "job-1")
+    assert json.loads(json.dumps(handle.dump())) == FORMAT_1
+    assert Handle.load(FORMAT_1) == handle
+
+
+def test_another_format_is_refused():
+    with pytest.raises(InputError, match="saved in format 2"):
+        Handle.load(FORMAT_1 | {"version": 2})
+
+
+def test_credentials_in_the_master_are_refused():
+    with pytest.raises(InputError, match="Put them in a kubeconfig"):
+        Handle.of(job("k8s://https://me:hunter22@cluster", {}), "job-1")
+
+
+def test_the_manual_shows_the_dag_that_the_cluster_tests_run():
+    checkout = Path(__file__).parents[2]
+    dag = (checkout / "examples/dags/spark_gangs.py").read_text()
+    blocks = (checkout / "docs/airflow.md").read_text().split("```python\n")[1:]
+    assert blocks
+    for block in blocks:
+        assert textwrap.indent(block.split("```")[0], "    ") in dag
