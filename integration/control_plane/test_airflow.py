@@ -182,6 +182,7 @@ def test_a_deferred_job_outlasts_its_triggerer(airflow, site, start, kubelet):
 
 
 def test_killing_and_timing_out(site, start):
+    late = [start("plain_timeout"), start("deferred_timeout")]
     killed = [start("plain"), start("deferred")]
     for run in killed:
         run.live_drivers()
@@ -189,7 +190,6 @@ def test_killing_and_timing_out(site, start):
 
     # A worker that is shut down: Airflow itself does not fail the task.
     stopped = start("plain")
-    late = [start("plain_timeout"), start("deferred_timeout")]
     stopped.live_drivers()
     stopped.task.signal_worker(signal.SIGTERM)
     for run in (*killed, stopped, *late):

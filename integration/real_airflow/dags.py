@@ -6,7 +6,7 @@ from airflow.sdk import DAG
 
 from spark_volcano.airflow import VolcanoSparkSubmitOperator
 
-TIMEOUT = timedelta(seconds=8)
+TIMEOUT = timedelta(seconds=20)
 RETRY = {"retries": 2, "retry_delay": timedelta(0)}
 VARIANTS = {
     "plain": {},

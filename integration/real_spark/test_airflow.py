@@ -7,6 +7,7 @@ import pytest
 
 from integration.cluster.scratch import Scratch
 from integration.cluster.spark_env import ADMIN_VARIABLE, read_conf_dir, write_conf_dir
+from integration.install import CHECKOUT
 from integration.real_airflow.server import Airflow
 
 LINGER = "local:///opt/jobs/linger.py"
@@ -94,3 +95,13 @@ def test_killing_the_task_removes_the_job(airflow, namespace):
 
     namespace.wait(lambda: not namespace.pods(), "the driver and its executors to go", 60)
     assert task.now()["state"] == "failed"
+
+
+def test_in_client_mode_the_worker_runs_the_driver(airflow, namespace):
+    script = str(CHECKOUT / "integration/jobs/sum_squares.py")
+    task = airflow.trigger("client", application=script, conf={"spark.executor.instances": 1})
+
+    assert task.outcome() == "success", task.log()
+    assert "running with 1 executor up" in task.log()
+    assert "sum of squares: 338350" in task.log()
+    assert task.xcom("application_id").startswith("spark-")

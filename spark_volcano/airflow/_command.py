@@ -28,9 +28,13 @@ class Command:
 
     def has_secrets(self) -> bool:
         """Whether masking its output takes more than a rule: by Spark's notion, or by Airflow's."""
-        words = [*self.args, *(f"{key}={value}" for key, value in self.job.conf.items())]
-        masked = Redactor(self.job.conf, self.args).arguments(words)
-        return masked != words or any(redact(word) != word for word in words)
+        conf, words = self.job.conf, list(self.job.application)
+        redactor = Redactor(conf, words)
+        return (
+            any(redactor.holds_secret(key, value) for key, value in conf.items())
+            or redactor.arguments(words) != words
+            or any(redact(text) != text for text in (*words, *conf.values()))
+        )
 
 
 def read_command(hook: SparkSubmitHook, application: str, gang: Mapping[str, object]) -> Command:
