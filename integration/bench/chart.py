@@ -60,7 +60,7 @@ def _plot(rows: list[dict], chart: Path) -> None:
         axes.spines[["top", "right"]].set_visible(False)
         axes.margins(y=0.1)
     keys = [Patch(label=_LOOKS[name][0], color=_LOOKS[name][1]) for name in contenders]
-    figure.legend(handles=keys, loc="outside lower center", ncols=len(keys), frameon=False)
+    figure.legend(handles=keys, loc="outside lower center", ncols=5, frameon=False, fontsize=8)
     figure.savefig(chart, metadata={"Date": None})
 
 

@@ -1,11 +1,12 @@
 """Our gangs: the real planner, preflight and supervisor, a thread to a job."""
 
+import sys
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 
 from integration.bench.peers import Submit
 from integration.bench.spark import IMAGE, Application
+from spark_volcano import SparkVolcanoError
 from spark_volcano._launch.gang import Gang, connect_as_spark
 from spark_volcano._planner.blueprint import plan_job
 from spark_volcano._planner.job import read_job
@@ -40,8 +41,12 @@ def _prepare(app: Application, kind: str) -> Submit:
             with gang.supervisor(_Launcher(app, blueprint), logs=False) as supervisor:
                 _when(stage.over, supervisor.interrupt)
                 gang.create()
-                with suppress(Interrupted):
+                try:
                     supervisor.run()
+                except Interrupted:
+                    pass
+                except SparkVolcanoError as error:  # The job then counts as unfinished.
+                    print(f"{app.name}: {error}", file=sys.stderr)
 
     return submit
 

@@ -24,7 +24,7 @@ CONTENDERS = {
     "admit": ours.admit,
     "reserve": ours.reserve,
 }
-STALL = 15.0
+STALL = 30.0
 """Periods in which every job waits for room and no pod gets any: a deadlock."""
 _QUOTA = "bench"
 
@@ -103,14 +103,14 @@ class Track:
                 waits.append(((entry and entry.bound) or app.ended or end) - asked)
             if driver := self._ledger.get(app.driver_name):
                 idle += driver.cpu_seconds(app.began or end)
+        waits.sort()
         return {
             "jobs": len(apps),
             "finished": sum(app.exit_code == 0 for app in apps),
             "failed": sum(bool(app.exit_code) for app in apps),
             "total_s": end - start,
-            "executor_wait_p95_s": sorted(waits)[math.ceil(0.95 * len(waits)) - 1]
-            if waits
-            else None,
+            "executor_wait_p95_s": waits[math.ceil(0.95 * len(waits)) - 1] if waits else None,
+            "executor_wait_max_s": max(waits, default=None),
             "idle_cpu_s": idle,
         }
 

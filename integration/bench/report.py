@@ -17,7 +17,7 @@ def tables(rows: Sequence[Object], single: Object) -> str:
         for what, detail, figure, limit in (*_under_contention(rows), *_alone(single))
     ]
     contention = ["scenario", "contender", "finished, by run", "total", "range", "lower bound"]
-    contention += ["executor wait, p95", "idle CPU"]
+    contention += ["executor wait, p95", "longest", "idle CPU"]
     parts = [
         "Times are in scheduler periods.\n\n" + _table(contention, [*map(_cells, rows)])
         if rows
@@ -40,6 +40,7 @@ def _cells(row: Object) -> list[str]:
         f"{periods(min(totals))}-{periods(max(totals))}" if totals else "-",
         periods(row["lower_bound_s"]),
         periods(row["executor_wait_p95_s"], 1),
+        periods(max(run["executor_wait_max_s"] or 0 for run in row["runs"]) or None, 1),
         periods(row["idle_cpu_s"]),
     ]
 
