@@ -10,10 +10,10 @@ from integration.installation.environments import WHEEL
 def test_a_real_job(installed, env, namespace, spark_env):
     rbac = subprocess.check_output(["spark-volcano", "files", "rbac.yaml"], env=env)
     kubectl = [shutil.which("kubectl"), f"--kubeconfig={namespace.admin_kubeconfig}"]
-    for verb in ("delete", "apply"):
-        # The accounts stay, since the submitter's token is of one of them.
-        only = ["roles,rolebindings", "--all"] if verb == "delete" else ["-f", "-"]
-        subprocess.run([*kubectl, verb, "-n", namespace.name, *only], input=rbac, check=True)
+    kubectl += ["-n", namespace.name]
+    # The accounts stay, since the submitter's token is of one of them.
+    subprocess.run([*kubectl, "delete", "roles,rolebindings", "--all"], check=True)
+    subprocess.run([*kubectl, "apply", "-f", "-"], input=rbac, check=True)
     env |= {name: spark_env[name] for name in spark_env if name.startswith(("SPARK_", "KUBE"))}
     env["JAVA_HOME"] = str(Path(shutil.which("java")).resolve().parents[1])
     if installed == WHEEL:

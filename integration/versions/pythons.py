@@ -1,7 +1,7 @@
 """Runs the unit tests on each Python, from conda-forge: python3 -m integration.versions.pythons
 
-The oldest gets the oldest dependencies that pyproject.toml allows, and the others the newest.
-None has pyspark or Airflow, which the base install must do without.
+The oldest gets Spark 3.5 and the oldest dependencies that pyproject.toml allows, and the others the
+newest.
 """
 
 import subprocess
@@ -16,16 +16,16 @@ _TOOLS = ("pytest==9.2.0", "pytest-timeout>=2.4")
 def python(version: str) -> str:
     directory = install.CACHE / f"python-{version}-{install.digest(str(install.CHECKOUT))}"
     program = directory / "bin" / "python"
-    resolution = "lowest-direct" if version == VERSIONS[0] else "highest"
+    oldest = ["--resolution=lowest-direct", "pyspark==3.5.10"] if version == VERSIONS[0] else []
+    wanted = [*oldest, "--editable", ".[pyspark]", *_TOOLS]
 
     def fill(shell: install.Shell) -> None:
         if not program.exists():
             install.conda_create(shell, directory, [f"python={version}"])
-        wanted = [f"--resolution={resolution}", "--editable", ".", *_TOOLS]
         shell.run(install.find_uv(), "pip", "install", "--python", program, *wanted)
 
     project = (install.CHECKOUT / "pyproject.toml").read_text()
-    install.ensure_directory(directory, f"Python {version}", fill, install.digest(project))
+    install.ensure_directory(directory, f"Python {version}", fill, install.digest(project, *wanted))
     return str(program)
 
 
