@@ -2,12 +2,13 @@
 
 import argparse
 import json
+import signal
 import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from integration import install
+from integration import install, run
 from integration.bench import at_rest, chart, contention, large_gang, planning, programs, report
 from integration.bench.race import CONTENDERS
 from integration.bench.scenarios import SCENARIOS
@@ -17,6 +18,8 @@ from integration.control_plane.standin.drivers import Drivers
 
 PARTS = ("contention", "large_gang", "at_rest", "planning", "real_job")
 _REAL_PERIOD = 1.0
+_THREAD_SLICE = 0.0005
+"""Supervisors, drivers and kubelet share one interpreter, where in life each has a process."""
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -66,6 +69,8 @@ def measure(options: argparse.Namespace) -> Iterator[tuple[str, Object]]:
 
 def main() -> None:
     options = parse_arguments()
+    sys.setswitchinterval(_THREAD_SLICE)
+    signal.signal(signal.SIGTERM, run.abandon_start)
     options.out.mkdir(parents=True, exist_ok=True)
     runs, rows, single = [], [], {}
     try:

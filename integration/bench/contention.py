@@ -1,7 +1,6 @@
 """Every contender through every scenario, on one real control plane with simulated nodes."""
 
 import statistics
-import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 
@@ -13,9 +12,6 @@ from integration.cluster.control_plane import ControlPlane
 from integration.cluster.scratch import Scratch
 from integration.cluster.simulated_kubelet import SimulatedKubelet
 
-_THREAD_SLICE = 0.0005
-"""Supervisors, drivers and kubelet share one interpreter, where in life each has a process."""
-
 
 def run(
     plane: ControlPlane,
@@ -26,7 +22,6 @@ def run(
     period: float,
 ) -> Iterator[Object]:
     """Yields each run's figures. The run's number is its seed."""
-    sys.setswitchinterval(_THREAD_SLICE)
     admin, directory = plane.admin, plane.certificate.parent
     plane.scheduler.configure(period=period)
     scratch = Scratch(admin, directory)

@@ -4,7 +4,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from integration.bench.processes import memory_mb
+from integration.bench.processes import cpu_seconds, memory_mb
 from integration.cluster.admin import Object
 from integration.cluster.control_plane import ControlPlane
 from integration.cluster.proxy import Proxy
@@ -12,6 +12,12 @@ from integration.cluster.scratch import Scratch
 from integration.control_plane.standin.jobs import Jobs
 
 SIZES = (100, 1000)
+_MOMENTS = {
+    "driver_created_s": "Driver with submission ID",
+    "gang_bound_s": "gang bound",
+    "seconds": r"running with \d+ executors up",
+}
+_LIMIT = 240
 
 
 def run(plane: ControlPlane, executors: int) -> Object:
@@ -28,10 +34,14 @@ def run(plane: ControlPlane, executors: int) -> Object:
         try:
             start = time.monotonic()
             job = jobs.submit({"spark.executor.instances": executors})
-            job.says(f"running with {executors} executors up", 300)
+            moments = {}
+            for name, words in _MOMENTS.items():
+                job.says(words, _LIMIT)
+                moments[name] = time.monotonic() - start
             return {
                 "executors": executors,
-                "seconds": time.monotonic() - start,
+                **moments,
+                "cpu_s": cpu_seconds(job.process.pid),
                 "requests": len(requests),
                 "peak_mb": memory_mb(job.process.pid, "VmHWM"),
             }

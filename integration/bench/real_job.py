@@ -5,6 +5,7 @@ It prints one line of JSON for each run.
 """
 
 import json
+import signal
 import statistics
 import subprocess
 import sys
@@ -34,6 +35,7 @@ _LIMIT = 180
 
 def main(pairs: int) -> None:
     volcano.PERIOD = 1.0  # Volcano's default, where the tests shorten it.
+    signal.signal(signal.SIGTERM, run.abandon_start)
     with ExitStack() as stack:
         directory = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="spark-volcano-")))
         stack.enter_context(adopting_orphans())
