@@ -115,3 +115,23 @@ def test_the_api_server_restarts_under_a_running_job(jobs, add_node, control_pla
 
     assert job.wait() == 8
     jobs.assert_nothing_left()
+
+
+def test_a_starting_server_that_refuses_reads_for_a_while(jobs, proxy, add_node, kubelet):
+    add_node(cpu=3)
+    job = jobs.submit().reaches("running")
+    proxy.rule = lambda _: 403 if len(proxy.injected) < 10 else None
+    proxy.cut_streams()
+    jobs.namespace.wait(lambda: len(proxy.injected) >= 10, "ten refusals")
+    kubelet.end(job.driver(), 9)
+
+    assert job.wait() == 9
+
+
+def test_a_refused_clean_up_does_not_hide_the_result(jobs, proxy, add_node):
+    add_node(cpu=3)
+    proxy.rule = lambda r: 403 if r.method == "DELETE" and "/podgroups/" in r.path else None
+    job = jobs.submit(runSeconds=0)
+
+    assert job.wait() == 0
+    assert "could not be cleared up" in job.stderr

@@ -3,6 +3,7 @@
 import pytest
 
 from integration.cluster.volcano import scheduler_config
+from integration.control_plane.standin.jobs import Jobs
 
 TIMED_OUT = 75
 
@@ -109,3 +110,56 @@ def test_another_queue_reclaims_executors_and_never_the_driver(
     assert len(greedy.bound_pods("executor")) == 2
     assert greedy.bound_pods("driver")[0]["metadata"]["uid"] == driver["metadata"]["uid"]
     assert greedy.process.poll() is None
+
+
+@pytest.mark.parametrize("apart", [False, True], ids=["one namespace", "two namespaces"])
+def test_gangs_above_their_queues_fair_share_take_turns(
+    jobs, add_node, add_queue, scratch, tmp_path, apart
+):
+    """Each queue's share is 4 of the 8 CPUs, and each gang needs 5."""
+    others = Jobs(scratch.namespace(), tmp_path) if apart else jobs
+    four = [
+        home.submit({"spark.volcano.queue": queue, "spark.executor.instances": 4}, runSeconds=0)
+        for home, queue in ((jobs, add_queue()), (others, add_queue()))
+        for _ in range(2)
+    ]
+    try:
+        for job in four:
+            job.reaches("queued")
+        add_node(cpu=8)
+        assert [job.wait(90) for job in four] == [0] * 4
+    finally:
+        others.stop()
+    jobs.assert_nothing_left()
+
+
+def test_a_gang_that_never_fits_does_not_block_another_queue(jobs, add_node, add_queue, namespace):
+    add_node(cpu=8)
+    queue = add_queue()
+    huge = jobs.submit({"spark.volcano.queue": queue, "spark.executor.instances": 12})
+    huge.reaches("queued")
+    job = jobs.submit({"spark.volcano.queue": add_queue(), "spark.executor.instances": 5})
+
+    assert len(job.reaches("running").bound_pods("executor")) == 5
+    namespace.wait(lambda: huge.group()["spec"]["queue"] == queue, "it to be back in its queue")
+
+
+def test_a_queue_that_has_its_share_in_use_claims_no_turn(jobs, add_node, add_queue, namespace):
+    add_node(cpu=8)
+    mine, theirs = ({"spark.volcano.queue": add_queue()} for _ in range(2))
+    jobs.submit(mine).reaches("running")
+    jobs.submit(theirs | {"spark.executor.instances": 12}).reaches("queued")
+    second = jobs.submit(mine)
+
+    second.says(f"fair share .* what waits in {theirs['spark.volcano.queue']}")
+    namespace.holds(lambda: not second.bound_pods(), "it waits for its queue's share", 4)
+
+
+def test_the_queue_timeout_holds_under_a_quota_that_cannot_be_read(jobs, proxy, namespace):
+    quota(namespace, pods="1")
+    proxy.rule = lambda request: 403 if "resourcequotas" in request.path else None
+    job = jobs.submit({"spark.volcano.queueTimeout": "3s"})
+
+    assert job.wait(30) == TIMED_OUT
+    assert "A quota refused a placeholder" in job.stderr
+    assert not jobs.leftovers()

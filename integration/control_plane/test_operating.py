@@ -99,6 +99,8 @@ def test_gc_removes_only_what_is_abandoned(jobs, add_node, kubelet, namespace):
     for job in (running, ended, waiting):
         job.kill()
         job.silence()
+    long_ago = {"spark-volcano/since": "2020-01-01T00:00:00.000Z"}  # past its queueTimeout
+    namespace.patch("podgroups", waiting.name, {"metadata": {"annotations": long_ago}})
     kubelet.end(ended.driver())
 
     def removals(*flags):
@@ -158,3 +160,17 @@ def test_secrets_reach_spark_and_nothing_else(jobs, add_node, kubelet, namespace
     for secret in secrets:
         assert secret in given
         assert not re.search(re.escape(secret[-6:]), shown)
+
+
+def test_gc_goes_on_past_a_job_that_it_may_not_remove(jobs, proxy, add_node, kubelet):
+    add_node(cpu=6)
+    refused, other = (jobs.submit().reaches("running") for _ in range(2))
+    for job in (refused, other):
+        job.kill()
+        kubelet.end(job.driver())
+    proxy.rule = lambda request: 403 if request.is_write and refused.name in request.path else None
+    command = jobs.run("gc", "-n", jobs.namespace.name, "--master", jobs.conf["spark.master"])
+
+    assert command.wait() == 74
+    assert f"Could not remove {jobs.namespace.name}/{refused.name}" in command.stdout
+    assert (bool(refused.group()), other.group()) == (True, None)

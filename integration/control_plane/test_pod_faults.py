@@ -87,6 +87,7 @@ def test_a_driver_that_never_asks_for_executors(jobs, namespace, kubelet):
 
     job.says("The driver asked for no executor within 2s")
     namespace.wait(lambda: len(job.pods()) == 1, "the placeholders to go")
+    assert "minResources" not in job.group()["spec"]
     other = jobs.submit({"spark.executor.instances": 1}, runSeconds=0)
     assert other.wait() == 0
     kubelet.end(job.driver())
@@ -117,3 +118,20 @@ def test_placeholders_that_expire_let_later_executors_in(jobs):
     assert job.wait() == 0
     assert "their room is freed" in job.stderr
     jobs.assert_nothing_left()
+
+
+def test_kept_executors_outlast_the_job_and_a_later_attach(jobs, kubelet):
+    job = jobs.submit({"spark.kubernetes.executor.deleteOnTermination": "false"}).reaches("running")
+    executors = job.pods("executor")
+    jobs.namespace.wait_for_phase(executors[-1]["metadata"]["name"], "Running")
+    jobs.namespace.wait_for_phase(executors[0]["metadata"]["name"], "Running")
+    kubelet.end(job.driver())
+
+    assert (job.wait(), jobs.run("attach", job.name).wait()) == (0, 0)
+    assert len(job.pods("executor")) == 2
+
+
+def test_executors_that_fit_no_node_are_explained_beyond_the_gang(jobs):
+    job = jobs.submit({"spark.volcano.minExecutors": 0, "spark.executor.cores": 64})
+
+    job.says("running: .* no node fits a pod of 64 CPU")

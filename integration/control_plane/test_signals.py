@@ -4,6 +4,8 @@ import json
 import os
 import shlex
 import signal
+import subprocess
+import sys
 import threading
 
 import pytest
@@ -155,3 +157,27 @@ def test_a_detached_job_runs_on_and_the_printed_command_attaches(
     command = shlex.split(job.says("To follow it: (.*)")[1])
     assert jobs.run(*command[1:]).wait() == 5
     jobs.assert_nothing_left()
+
+
+def test_ctrl_c_on_attach_leaves_the_gang_its_room(jobs, add_node):
+    add_node(cpu=3)
+    job = jobs.submit(askAfter="never").reaches("handover")
+    attach = jobs.run("attach", job.name)
+    attach.says("gang bound")
+    attach.process.send_signal(signal.SIGINT)
+
+    assert attach.wait() == 130
+    assert (job.stage(), len(job.bound_pods("placeholder"))) == ("handover", 2)
+
+
+def test_a_signal_cancels_though_nobody_reads_the_log(jobs, add_node, kubelet, namespace):
+    add_node(cpu=3)
+    command = [sys.executable, "-m", "spark_volcano", "submit", *jobs.arguments()]
+    with subprocess.Popen(command, env=jobs.env, stdout=subprocess.PIPE) as job:
+        (driver,) = namespace.wait(lambda: namespace.bound_pods("spark-role=driver"), "a driver")
+        kubelet.write_log(driver, f"{'.' * 1000}\n" * 300)
+        job.stdout.read(1)
+        namespace.wait(lambda: len(namespace.bound_pods("spark-role=executor")) == 2, "executors")
+        job.terminate()
+        assert job.wait(30) == 143
+    assert not jobs.leftovers()

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 
 from spark_volcano._cli.options import Parser, locate, print_json
+from spark_volcano._errors import ClusterError
 from spark_volcano._launch.console import Console
 from spark_volcano._launch.masking import redactor_of_record
 from spark_volcano._operations.collect import collect
@@ -29,13 +30,14 @@ def gc_command(argv: Sequence[str]) -> int:
     scope, redactor = None if flags.all_namespaces else namespace, redactor_of_record(None)
     chores = []
     for chore in collect(client, scope, Console(live=False), dry_run=flags.dry_run):
-        reason = redactor.text(chore.reason)
-        chores.append(dataclasses.asdict(chore) | {"reason": reason})
+        reason, error = redactor.text(chore.reason), chore.error and redactor.text(chore.error)
+        chores.append(dataclasses.asdict(chore) | {"reason": reason, "error": error})
         if not flags.json:
             verb = f"Would {chore.action}" if flags.dry_run else _DONE[chore.action]
-            print(f"{verb} {chore.namespace}/{chore.name}. {reason}", flush=True)
+            verb = f"Could not {chore.action}" if error else verb
+            print(f"{verb} {chore.namespace}/{chore.name}. {error or reason}", flush=True)
     if flags.json:
         print_json({"dryRun": flags.dry_run, "jobs": chores})
     elif not chores:
         print("Nothing to do.")
-    return 0
+    return ClusterError.exit_code if any(chore["error"] for chore in chores) else 0

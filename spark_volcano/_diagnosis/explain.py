@@ -1,5 +1,6 @@
 """Why a PodGroup, ours or not, waits: one cause, in figures."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -12,7 +13,7 @@ from spark_volcano._kube.client import Client
 from spark_volcano._kube.resources import EVENTS, NODES, POD_GROUPS, QUEUES, QUOTAS
 from spark_volcano._protocol import pod_state, quota
 from spark_volcano._protocol.outcome import driver_outcome
-from spark_volcano._protocol.record import Group, Stage, describe_duration, read_groups
+from spark_volcano._protocol.record import Group, Stage, describe_duration, queue_of, read_groups
 from spark_volcano._protocol.view import STALE
 
 _NAMED = 5
@@ -107,7 +108,7 @@ def _nothing_waits(
         return unseen
     share = group["spec"].get("minResources") and queues.gang_size(group)
     if share and (group.get("status") or {}).get("phase") == "Inqueue":
-        message = f"it has no pods, yet holds {describe(share)} of queue {queues.queue_of(group)}"
+        message = f"it has no pods, yet holds {describe(share)} of queue {queue_of(group)}"
         return Explanation("no-pods", f"{message} until it is deleted")
     if share:  # Some operators create the pods only once the group is admitted.
         return _no_room(client, group, [], share, "this gang")
@@ -121,14 +122,14 @@ def _unseen(client: Client, group: Object) -> Explanation | None:
     return Explanation(
         "scheduler",
         f"Volcano has not looked at it in {describe_duration(age)}: check that its scheduler "
-        f"runs, and that queue {queues.queue_of(group)} exists",
+        f"runs, and that queue {queue_of(group)} exists",
     )
 
 
 def _no_room(
     client: Client, group: Object, pods: Sequence[Object], total: Resources, who: str
 ) -> Explanation:
-    metadata, name = group["metadata"], queues.queue_of(group)
+    metadata, name = group["metadata"], queue_of(group)
     listed = client.list_if_allowed(QUEUES, None)
     queue = next((each for each in listed or [] if each["metadata"]["name"] == name), {})
     if listed is not None and queues.state(queue) != "Open":
@@ -169,6 +170,12 @@ def _no_room(
     verdict = _verdict(client, group, pods)
     if "queue resource quota insufficient" in verdict:
         return Explanation("queue-full", f"queue {name} is full: {verdict}{_held_by(in_queue)}")
+    tried = pods and verdict and admitted and not re.search(r"\d+/\d+ nodes", verdict)
+    if tried and queue:
+        rivals = _waiting_queues(client, metadata["namespace"]) - {name}
+        message = f"{who} needs {describe(total)}, more than is left of the fair share of queue "
+        others = f"; Volcano counts what waits in {_some(sorted(rivals))}" if rivals else ""
+        return Explanation("fair-share", f"{message}{name}{others}{_held_by(holders)}")
     closed = nodes.exclusions(specs[-1:], machines) if machines and specs else ""
     return Explanation(
         "no-room",
@@ -177,6 +184,12 @@ def _no_room(
         + _held_by(holders)
         + (f"; Volcano says: {verdict}" if verdict else ""),
     )
+
+
+def _waiting_queues(client: Client, namespace: str) -> set[str]:
+    groups = client.list_if_allowed(POD_GROUPS, None) or client.list(POD_GROUPS, namespace)
+    waits = ("Pending", "Inqueue")
+    return {queue_of(each) for each in groups if (each.get("status") or {}).get("phase") in waits}
 
 
 def _held_by(holders: Sequence[queues.Holder], resources: Sequence[str] = ("cpu",)) -> str:

@@ -16,7 +16,7 @@ from spark_volcano._kube.resources import (
     QUEUES,
     SERVICE_ACCOUNTS,
 )
-from spark_volcano._protocol.record import describe_duration, parse_time
+from spark_volcano._protocol.record import describe_duration, parse_time, queue_of
 
 _LEASE_SILENCE = 120.0
 
@@ -75,7 +75,7 @@ def _scheduler(client: Client) -> Iterator[Problem]:
 
 
 def _queue(client: Client, group: Object) -> Iterator[Problem]:
-    name = queues.queue_of(group)
+    name = queue_of(group)
     listed = client.list_if_allowed(QUEUES, None)
     by_name = {each["metadata"]["name"]: each for each in listed or []}
     queue = client.get(QUEUES, None, name) if listed is None else by_name.get(name)

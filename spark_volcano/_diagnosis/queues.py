@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from spark_volcano._gang.marks import Object
 from spark_volcano._gang.quantity import Resources, add, parse_resources
-from spark_volcano._kube.client import Client
-from spark_volcano._kube.resources import POD_GROUPS, PODS
+from spark_volcano._kube.client import ApiError, Client
+from spark_volcano._kube.resources import POD_GROUPS, PODS, QUEUES
 from spark_volcano._protocol import pod_state
-from spark_volcano._protocol.record import read_groups
+from spark_volcano._protocol.record import queue_of, read_groups
 
 _LOOKED_INTO = 10
 """Namespaces whose pods are listed to find groups that have none."""
@@ -24,10 +24,6 @@ class Holder:
     placed: bool
     """If not, it was admitted and reserves its share with no pod on a node."""
     podless: bool
-
-
-def queue_of(group: Object) -> str:
-    return str((group.get("spec") or {}).get("queue") or "default")
 
 
 def capability(queue: Object) -> Resources:
@@ -54,6 +50,16 @@ def gang_size(group: Object) -> Resources:
 
 def reserved(holders: Sequence[Holder]) -> Resources:
     return add(*(holder.share for holder in holders if not holder.placed))
+
+
+def holds_nothing(client: Client, name: str, namespace: str) -> bool:
+    """For a user who may not read the queue, by the groups that they may read."""
+    try:
+        return not allocated(client.get(QUEUES, None, name) or {})
+    except ApiError as error:
+        if error.status != 403:
+            raise
+    return not any(each.placed and each.queue == name for each in find_holders(client, namespace))
 
 
 def find_holders(client: Client, namespace: str | None) -> list[Holder]:

@@ -13,6 +13,9 @@ DRIVER = "driver"
 EXECUTOR = "executor"
 PLACEHOLDER = "placeholder"
 
+CLAIM_LABEL = "spark-volcano/claim"
+"""On a group that asks other queues to stand aside: when it asked, in seconds since 1970."""
+
 CONTAINER_ANNOTATION = "spark-volcano/container"
 """On a driver or an executor: which of its containers is Spark's."""
 
@@ -21,6 +24,9 @@ STAGE_ANNOTATION = "spark-volcano/stage"
 SINCE_ANNOTATION = "spark-volcano/since"
 WAITED_ANNOTATION = "spark-volcano/waited"
 HEARTBEAT_ANNOTATION = "spark-volcano/heartbeat"
+TROUBLE_ANNOTATION = "spark-volcano/failing-since"
+QUEUE_ANNOTATION = "spark-volcano/queue"
+"""On a group that stands aside: its real queue."""
 
 VOLCANO_GROUP_ANNOTATION = "scheduling.k8s.io/group-name"
 VOLCANO_TASK_ANNOTATION = "volcano.sh/task-spec"

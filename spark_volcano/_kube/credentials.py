@@ -91,13 +91,17 @@ class Credentials:
         token = self._access.token
         if path := self._access.token_file:
             try:
-                token = Path(path).read_text()
+                token = Path(path).read_text(encoding="utf-8-sig", errors="replace")
             except OSError as error:
                 raise InputError(f"Cannot read the token file {path}: {error.strerror}.") from None
-        if token:
-            return {"Authorization": f"Bearer {token.strip()}"}
         with self._lock:
-            bearer = self._base.auth_settings().get("BearerToken", {}).get("value")
+            bearer = f"Bearer {token.strip()}" if token else None
+            bearer = bearer or self._base.auth_settings().get("BearerToken", {}).get("value")
+        if bearer and not (bearer.isascii() and bearer.strip().isprintable()):
+            raise InputError(
+                f"The token{f' in {path}' if path else ''} is not one line of ASCII text. "
+                "Give the token alone."
+            )
         return {"Authorization": bearer.strip()} if bearer else {}
 
     def _load_base(self, base: Any) -> bool:

@@ -14,6 +14,7 @@ from spark_volcano._kube.client import ApiError, Client, back_off
 from spark_volcano._kube.resources import Resource
 
 _WATCH_SECONDS = 600
+_STARTING_SECONDS = 60
 _SILENCE_SECONDS = 90  # Bookmarks come every minute; a longer silence is a dead connection.
 
 
@@ -128,13 +129,24 @@ class Mirror:
         try:
             while not self._stopped.is_set():
                 began = time.monotonic()
-                version = self._watch(version or self.refresh())
+                version = self._watch(version or self._list_again())
                 if time.monotonic() - began > 10:
                     pauses = back_off()
                 self._stopped.wait(next(pauses))
         except SparkVolcanoError as error:
             self._failure = error
             self._on_change({}, False)
+
+    def _list_again(self) -> str:
+        """A server that is starting refuses for a while what it allowed before."""
+        give_up, pauses = time.monotonic() + _STARTING_SECONDS, back_off()
+        while True:
+            try:
+                return self.refresh()
+            except ApiError as error:
+                passing = error.status in (403, 404) and time.monotonic() < give_up
+                if not passing or self._stopped.wait(next(pauses)):
+                    raise
 
     def _watch(self, version: str) -> str | None:
         """Read one watch to its end. Return where to go on from, or None to list again."""
@@ -152,7 +164,7 @@ class Mirror:
                 "GET", path, query, stream=True, read_timeout=_SILENCE_SECONDS
             )
         except ApiError as error:
-            # A server that is starting refuses what it will soon allow. A list has the last word.
+            # A list has the last word.
             if error.status in (403, 404, 410):
                 return None
             raise

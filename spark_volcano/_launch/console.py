@@ -46,7 +46,10 @@ class Console:
         self._line(sys.stderr, text)
 
     def output(self, line: str) -> None:
-        self._line(sys.stdout, line)
+        if self._live and _is_terminal(sys.stdout):
+            self._line(sys.stdout, line)
+        else:  # A reader that stalls must not hold the lock, and so the supervisor.
+            _write(sys.stdout, line + "\n")
 
     def _line(self, stream: TextIO, text: str) -> None:
         with self._lock:
@@ -80,5 +83,11 @@ def _write(stream: TextIO | None, text: str) -> None:
     if stream is not None:
         encoding = getattr(stream, "encoding", None) or "utf-8"
         with contextlib.suppress(OSError, ValueError):
-            stream.write(text.encode(encoding, "backslashreplace").decode(encoding))
+            data = text.encode(encoding, "backslashreplace")
+            direct = stream is sys.__stdout__
+            if not direct:
+                stream.write(data.decode(encoding))
             stream.flush()
+            # Past the buffer, whose lock a blocked thread would keep when Python exits.
+            while data and direct:
+                data = data[os.write(stream.fileno(), data) :]

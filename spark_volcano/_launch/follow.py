@@ -14,6 +14,8 @@ from spark_volcano._supervisor.supervisor import Interrupted, Supervisor, Until
 
 _SUBMISSION = 60.0
 """Seconds for spark-submit to add the driver's files, once the pod is there."""
+_HANDOVER = 15.0
+"""Seconds for a handover to end before we leave. Few wait longer than 30 s after a SIGTERM."""
 
 
 def follow(
@@ -37,10 +39,10 @@ def follow(
         except Interrupted:
             stays = detaches or trap.caught == signal.SIGHUP
             if stays and (create is None or supervisor.has_driver()):
-                _detach(supervisor, reporter, attach)
+                _detach(supervisor, reporter, attach, submitted=create is not None)
             else:
                 reporter.progress("cancelling")
-                _cancel(supervisor, reporter)
+                _cancel(supervisor, reporter, attach)
             return supervisor.result()
         except UnreachableError:
             supervisor.stop_launcher()
@@ -54,28 +56,28 @@ def follow(
             if create is None or supervisor.has_started():
                 reporter.notice(f"The job runs on. To go on: {attach}")
             else:
-                _cancel(supervisor, reporter)
+                _cancel(supervisor, reporter, attach)
             raise
     if result.exit_code is None:
         reporter.notice(f"The job runs on. To follow it: {attach}")
     return dataclasses.replace(result, message=reporter.text(result.message))
 
 
-def _detach(supervisor: Supervisor, reporter: Masked, attach: str) -> None:
+def _detach(supervisor: Supervisor, reporter: Masked, attach: str, *, submitted: bool) -> None:
     with contextlib.suppress(Interrupted):
         if supervisor.is_submitting():
             supervisor.run(Until.SUBMITTED, seconds=_SUBMISSION)
+        if submitted and supervisor.is_handing_over():
+            supervisor.run(Until.STARTED, seconds=_HANDOVER)
     supervisor.detach()
     reporter.notice(f"Detached: the job runs on. To follow it: {attach}")
 
 
-def _cancel(supervisor: Supervisor, reporter: Masked) -> None:
+def _cancel(supervisor: Supervisor, reporter: Masked, attach: str) -> None:
     try:
         supervisor.cancel()
     except SparkVolcanoError as error:
-        reporter.notice(
-            f"The job could not be removed: {error} "
-            f"Later, run: spark-volcano cancel {supervisor.name} -n {supervisor.namespace}"
-        )
+        cancel = attach.replace("attach", "cancel", 1)
+        reporter.notice(f"The job could not be removed: {error} Later, run: {cancel}")
     else:
         reporter.notice(f"Job {supervisor.name} is removed.")

@@ -14,6 +14,7 @@ from spark_volcano._kube.client import Client
 from spark_volcano._kube.connection import connect, spark_access
 from spark_volcano._kube.resources import POD_GROUPS, QUOTAS
 from spark_volcano._launch.checks import DRIVER_RIGHTS, check_job
+from spark_volcano._launch.masking import redactor_of_job
 from spark_volcano._launch.measure import measure
 from spark_volcano._planner.job import is_kubernetes
 from spark_volcano._planner.model import Blueprint, Job
@@ -73,7 +74,7 @@ class Gang:
         metadata = group["metadata"]
         metadata["labels"] = (metadata.get("labels") or {}) | {marks.GROUP_LABEL: self.name}
         metadata["annotations"] = (
-            (metadata.get("annotations") or {})
+            self._masked(metadata.get("annotations") or {})
             | {marks.RECORD_ANNOTATION: record.dump()}
             | stage_annotations(stage, self.client.now(), 0)
         )
@@ -81,6 +82,14 @@ class Gang:
             metadata["ownerReferences"] = [*(metadata.get("ownerReferences") or []), *owners]
         self.client.create(POD_GROUPS, self.namespace, group)
         self._reporter.notice(f"Job {self.name} in namespace {self.namespace}: {_summary(record)}.")
+
+    def _masked(self, annotations: Object) -> Object:
+        masked: Object = redactor_of_job(self.blueprint.job).document(annotations, "annotations")
+        if hidden := [key for key in annotations if masked[key] != annotations[key]]:
+            self._reporter.notice(
+                f"Many may read a group, so what looks secret is masked in: {', '.join(hidden)}."
+            )
+        return masked
 
     def _remeasure(self) -> Record:
         return measure(self.client, self.blueprint).record

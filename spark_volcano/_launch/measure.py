@@ -78,7 +78,7 @@ def measure(client: Client, blueprint: Blueprint) -> Measurement:
         keep_executors=delete_executors.strip().lower() == "false",
         redaction=job.conf.get("spark.redaction.regex"),
     )
-    specs = [pod["spec"] for role, pod in pods.items() if counts[role]]
+    specs = [pod["spec"] for pod in pods.values()]
     return Measurement(record, specs, trial.problems, trial.exact)
 
 

@@ -1,6 +1,7 @@
 """spark-submit's arguments in, a supervised gang out."""
 
 import os
+import re
 import shlex
 from collections.abc import Mapping, Sequence
 
@@ -17,6 +18,10 @@ from spark_volcano._planner.model import Blueprint, Job
 from spark_volcano._planner.plan import as_arguments
 from spark_volcano._supervisor.result import Result
 from spark_volcano._supervisor.supervisor import Until
+
+_CONNECTION_KEY = re.compile(
+    r"spark\.kubernetes\.(context|trust\.certificates|authenticate\.submission\.\w+File)"
+)
 
 
 def submit(
@@ -67,6 +72,8 @@ def run_in_cluster(
 def attach_command(blueprint: Blueprint) -> str:
     job = blueprint.job
     words = [blueprint.name, "-n", job.namespace, "--master", job.master or ""]
-    if context := job.conf.get("spark.kubernetes.context"):
-        words += ["--context", context]
+    # Names of files and switches only: a token itself is never printed.
+    for key, value in job.conf.items():
+        if _CONNECTION_KEY.fullmatch(key):
+            words += ["--conf", f"{key}={value}"]
     return shlex.join(["spark-volcano", "attach", *words])

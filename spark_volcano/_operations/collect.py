@@ -8,7 +8,7 @@ from typing import Literal
 from spark_volcano._diagnosis.probe import stale_probes
 from spark_volcano._gang import marks
 from spark_volcano._gang.report import Reporter
-from spark_volcano._kube.client import Client
+from spark_volcano._kube.client import ApiError, Client
 from spark_volcano._kube.resources import POD_GROUPS
 from spark_volcano._operations.census import Census, Key, take_census
 from spark_volcano._protocol import pod_state
@@ -29,6 +29,7 @@ class Chore:
     name: str
     action: Literal["remove", "advance"]
     reason: str
+    error: str | None = None
 
 
 def collect(
@@ -37,24 +38,30 @@ def collect(
     """Yields each chore once it is done."""
     census = take_census(client, namespace)
     for key, group in census.groups.items():
-        if not (chore := _of_group(key, group, census.view(key))):
-            continue
-        if not dry_run and chore.action == "remove":
-            remove_job(client, *key, keep_executors=group.record.keep_executors)
-        elif not dry_run:
-            with Supervisor(client, *key, reporter, logs=False) as supervisor:
-                supervisor.nudge(_NUDGE)
-        yield chore
+        if chore := _of_group(key, group, census.view(key)):
+            yield chore if dry_run else _do(client, chore, group.record.keep_executors, reporter)
     for key in sorted(census.pods.keys() - census.groups.keys()):
         if _are_orphans(census, key) and client.get(POD_GROUPS, *key) is None:
-            if not dry_run:
-                remove_job(client, *key, keep_executors=True)
-            yield Chore(*key, "remove", "Its group is gone, so its pods can never start.")
+            chore = Chore(*key, "remove", "Its group is gone, so its pods can never start.")
+            yield chore if dry_run else _do(client, chore, True, reporter)
     for probe in stale_probes(client, namespace):
         metadata = probe["metadata"]
         if not dry_run:
             client.delete(POD_GROUPS, metadata["namespace"], metadata["name"], uid=metadata["uid"])
         yield Chore(metadata["namespace"], metadata["name"], "remove", "`doctor` left this probe.")
+
+
+def _do(client: Client, chore: Chore, keep_executors: bool, reporter: Reporter) -> Chore:
+    """One job that the API server refuses must not keep the others from being collected."""
+    try:
+        if chore.action == "remove":
+            remove_job(client, chore.namespace, chore.name, keep_executors=keep_executors)
+        else:
+            with Supervisor(client, chore.namespace, chore.name, reporter, logs=False) as job:
+                job.nudge(_NUDGE)
+    except ApiError as error:
+        return dataclasses.replace(chore, error=str(error))
+    return chore
 
 
 def _of_group(key: Key, group: Group, view: View) -> Chore | None:

@@ -4,19 +4,17 @@ import dataclasses
 
 from spark_volcano._gang import marks
 from spark_volcano._gang.marks import Object
-from spark_volcano._protocol import placeholders, pod_state, quota
+from spark_volcano._protocol import fair_share, placeholders, pod_state, quota, watchdogs
 from spark_volcano._protocol.outcome import Ending, Outcome, client_outcome
 from spark_volcano._protocol.record import (
     Group,
     Record,
     Stage,
     describe_duration,
-    format_time,
     stage_annotations,
 )
 from spark_volcano._protocol.view import (
     HEARTBEAT,
-    STALE,
     Finish,
     Launch,
     Patch,
@@ -25,6 +23,7 @@ from spark_volcano._protocol.view import (
     Start,
     Step,
     View,
+    patch_group,
 )
 
 PROPAGATION = 0.5
@@ -33,7 +32,6 @@ SETTLE = 10.0
 """Seconds without a new executor after which no more are taken to be coming."""
 SWAP = 5.0
 """Seconds after the release in which executors are bound, unless their room was taken."""
-IMAGE_PATIENCE = 120.0
 SCHEDULER_PATIENCE = 60.0
 REPLACE_PAUSE = 2.0
 
@@ -53,20 +51,30 @@ def decide(view: View) -> Step:
         return Step() if submitting and view.ended else Step(Finish(outcome))
     assert group is not None
     step = _STAGES[group.stage](view, group)
-    for watchdog in (_watch_starts, _watch_submitter):
+    for check in _IN_ANY_STAGE:
         if step.action is None:
-            other = watchdog(view, group)
+            other = check(view, group)
+            step = dataclasses.replace(step, blocked=step.blocked or other.blocked)
             step = other if other.action else _also_wake(step, other.wake_at)
     return step
 
 
 def let_go(view: View) -> Step:
-    """Before a supervisor leaves a running job: hold nothing that only it would give back."""
+    """Before a submitter leaves its job: hold nothing that only it would give back."""
     group = view.group
-    if group is None or group.stage not in (Stage.HANDOVER, Stage.STARTING):
+    if group is None:
         return Step()
-    held = view.with_role(marks.PLACEHOLDER)
-    return Step(Release(held)) if held else _run(view, group)
+    if (step := fair_share.come_back(group)).action:
+        return step
+    if group.stage not in (Stage.HANDOVER, Stage.STARTING, Stage.RUNNING):
+        return Step()
+    if held := view.with_role(marks.PLACEHOLDER):
+        notice = "Nobody stays for the handover, so the executors' room is freed now."
+        return Step(Release(held), notice=notice)
+    if group.stage is not Stage.RUNNING:
+        return _run(view, group)
+    reserves = group.stored["spec"].get("minResources")
+    return Step(patch_group(group, {"spec": {"minResources": None}}) if reserves else None)
 
 
 def back_to_quota(view: View, group: Group) -> Step:
@@ -95,11 +103,14 @@ def _outcome(view: View) -> Outcome | None:
 def _quota(view: View, group: Group) -> Step:
     if view.launch is Launch.ELSEWHERE:
         return Step(progress="waiting for namespace quota", blocked=True)
+    step = _queue(view, group, group.since - group.waited, "waiting for namespace quota")
     in_line = quota.ahead_in_line(group, view.quotas, view.peers, view.now)
     if not in_line and not _short(view, group, quota.whole_gang(group.record)):
-        return Step(_enter(Stage.SUBMITTING, view, group))
+        # A quota that we cannot see may refuse the job each time, so the timeout bounds its tries.
+        refused_too_long = step.action and group.waited
+        turn = _enter(Stage.SUBMITTING, view, group)
+        return step if refused_too_long else Step(turn, step.wake_at)
     # The claim of a dead submitter lapses with no event.
-    step = _queue(view, group, group.since - group.waited, "waiting for namespace quota")
     return _also_wake(step, view.now + HEARTBEAT)
 
 
@@ -143,6 +154,7 @@ def _queued(view: View, group: Group) -> Step:
     record, driver = group.record, view.driver
     held, executors = view.with_role(marks.PLACEHOLDER), view.with_role(marks.EXECUTOR)
     spec = group.stored["spec"]
+    waiting = _queue(view, group, group.since - group.waited, f"queued in {group.queue}")
     wake_at = None
     if not record.cluster_mode:
         if sum(map(pod_state.is_bound, executors)) >= spec["minMember"]:
@@ -152,7 +164,7 @@ def _queued(view: View, group: Group) -> Step:
             wake_at = _settled_at(live)
             if view.now >= wake_at:
                 notice = f"Spark now wants {len(live)} executors, so the gang is that many."
-                return Step(_patch(group, {"spec": {"minMember": len(live)}}), notice=notice)
+                return Step(patch_group(group, {"spec": {"minMember": len(live)}}), notice=notice)
     elif driver and pod_state.is_bound(driver):
         if not record.placeholder:
             return Step(_enter(Stage.STARTING, view, group))
@@ -165,16 +177,15 @@ def _queued(view: View, group: Group) -> Step:
                 changes["minResources"] = record.min_resources
             return Step(_enter(Stage.HANDOVER, view, group, changes))
     elif (repair := _repair(view, group)).action:
-        return repair
+        return waiting if waiting.action else _also_wake(repair, waiting.wake_at)
     else:
         wake_at = repair.wake_at
 
     # Admitted, but the nodes have no room. A real gang is safe without its share of the queue.
     real_gang = record.placeholder or not record.cluster_mode or not record.executors
     if real_gang and group.phase == "Inqueue" and spec.get("minResources"):
-        return Step(_patch(group, {"spec": {"minResources": None}}))
-    progress = f"queued in {spec.get('queue') or 'default'}"
-    return _also_wake(_queue(view, group, group.since - group.waited, progress), wake_at)
+        return Step(patch_group(group, {"spec": {"minResources": None}}))
+    return _also_wake(waiting, wake_at)
 
 
 def _handover(view: View, group: Group) -> Step:
@@ -214,7 +225,7 @@ def _starting(view: View, group: Group) -> Step:
     record, executors = group.record, view.with_role(marks.EXECUTOR)
     if held := view.with_role(marks.PLACEHOLDER):
         return Step(Release(held))
-    if sum(map(pod_state.is_bound, executors)) >= record.executors:
+    if _is_whole(view, group):
         return _run(view, group)
     waiting = list(filter(pod_state.is_waiting, executors))
     progress = None if record.placeholder else "driver bound; its executors have no room reserved"
@@ -237,8 +248,9 @@ def _running(view: View, group: Group) -> Step:
     if held := view.with_role(marks.PLACEHOLDER):
         return Step(Release(held))
     wanted = group.record.executors
-    whole = wanted and sum(map(pod_state.is_bound, view.with_role(marks.EXECUTOR))) >= wanted
-    return Step(progress=f"running with {_count(wanted)} up" if whole else None)
+    progress = f"running with {_count(wanted)} up" if wanted else "running"
+    waits = any(map(pod_state.is_waiting, view.with_role(marks.EXECUTOR)))
+    return Step(progress=progress if _is_whole(view, group) else None, blocked=waits)
 
 
 _STAGES = {
@@ -249,14 +261,26 @@ _STAGES = {
     Stage.STARTING: _starting,
     Stage.RUNNING: _running,
 }
+_IN_ANY_STAGE = (
+    watchdogs.watch_images,
+    watchdogs.watch_creation,
+    watchdogs.watch_submitter,
+    fair_share.take_turns,
+)
+
+
+def _is_whole(view: View, group: Group) -> bool:
+    return sum(map(pod_state.is_bound, view.with_role(marks.EXECUTOR))) >= group.record.executors
 
 
 def _run(view: View, group: Group) -> Step:
     record = group.record
+    # For executors that have no node, the field would hold a share of the queue idle.
+    keeps = record.keep_reservation and _is_whole(view, group)
     spec = {
         "minMember": 1,
         "priorityClassName": record.priority_class,
-        "minResources": record.min_resources if record.keep_reservation else None,
+        "minResources": record.min_resources if keeps else None,
     }
     return Step(_enter(Stage.RUNNING, view, group, spec))
 
@@ -274,55 +298,6 @@ def _repair(view: View, group: Group) -> Step:
     return Step()
 
 
-def _watch_starts(view: View, group: Group) -> Step:
-    """End a job whose driver, or whose every first executor, the kubelet cannot start."""
-    executors = view.with_role(marks.EXECUTOR)
-    suspects = [view.driver] if view.driver and not pod_state.has_started(view.driver) else []
-    if not suspects and executors and not any(map(pod_state.has_started, executors)):
-        # Later executors may meet a passing fault of the registry. A working job outlives that.
-        first = group.stage is not Stage.RUNNING or all(
-            pod_state.created(pod) <= group.since + SETTLE for pod in executors
-        )
-        suspects = list(filter(pod_state.is_bound, executors)) if first else []
-    troubles = [trouble for pod in suspects if (trouble := pod_state.start_trouble(pod))]
-    if not troubles or len(troubles) < len(suspects):
-        return Step()
-    deadline = max(map(pod_state.started_on_node, suspects))
-    deadline += min(IMAGE_PATIENCE, group.record.handover_timeout)
-    cause, hopeless = troubles[0]
-    if view.now < deadline and not hopeless:
-        return Step(wake_at=deadline)
-    message = (
-        f"The {pod_state.role(suspects[0])} {pod_state.name(suspects[0])} cannot start: {cause}. "
-        "Check the image's name, its pull secrets, and the secrets that the pod names."
-    )
-    return Step(Finish(Outcome(Ending.LOST, message)))
-
-
-def _watch_submitter(view: View, group: Group) -> Step:
-    """Where no driver pod speaks for the job, a heartbeat does."""
-    if view.driver:
-        return Step()
-    if view.launch is not Launch.ELSEWHERE:
-        if view.now < group.heartbeat + HEARTBEAT:
-            return Step(wake_at=group.heartbeat + HEARTBEAT)
-        beat = {"annotations": {marks.HEARTBEAT_ANNOTATION: format_time(view.now)}}
-        return Step(_patch(group, {"metadata": beat}))
-    if group.record.cluster_mode and group.stage not in (Stage.QUOTA, Stage.SUBMITTING):
-        return Step(Finish(Outcome(Ending.LOST, "The driver was deleted. Submit the job again.")))
-    # Executors end by themselves when their driver does, so a running one is a sign of life.
-    if any(
-        pod_state.is_live(pod) and pod_state.has_started(pod)
-        for pod in view.with_role(marks.EXECUTOR)
-    ):
-        return Step()
-    if view.now < group.heartbeat + STALE:
-        return Step(wake_at=group.heartbeat + STALE)
-    silence = describe_duration(view.now - group.heartbeat)
-    message = f"The job is abandoned: its submitter has been silent for {silence}."
-    return Step(Finish(Outcome(Ending.LOST, message)))
-
-
 def _queue(view: View, group: Group, began: float, progress: str) -> Step:
     limit = group.record.queue_timeout
     if limit is not None and view.now >= began + limit:
@@ -333,12 +308,7 @@ def _queue(view: View, group: Group, began: float, progress: str) -> Step:
 
 def _enter(stage: Stage, view: View, group: Group, spec: Object | None = None) -> Patch:
     annotations = stage_annotations(stage, view.now, group.time_waited(view.now))
-    return _patch(group, {"metadata": {"annotations": annotations}, "spec": spec or {}})
-
-
-def _patch(group: Group, body: Object) -> Patch:
-    version = {"resourceVersion": group.stored["metadata"]["resourceVersion"]}
-    return Patch(body | {"metadata": body.get("metadata", {}) | version})
+    return patch_group(group, {"metadata": {"annotations": annotations}, "spec": spec or {}})
 
 
 def _short(view: View, group: Group, pods: quota.Pods) -> bool:

@@ -87,6 +87,18 @@ def start_trouble(pod: Object) -> tuple[str, bool] | None:
     return None
 
 
+def has_run_anything(pod: Object) -> bool:
+    kinds = ("initContainerStatuses", "containerStatuses")
+    states = [each.get("state") or {} for kind in kinds for each in status(pod).get(kind) or []]
+    return any({"running", "terminated"} & state.keys() for state in states)
+
+
+def placed(pod: Object) -> float:
+    """When a bound pod got its node."""
+    moment = condition(pod, "PodScheduled").get("lastTransitionTime")
+    return parse_time(moment) if moment else started_on_node(pod)
+
+
 def started_on_node(pod: Object) -> float:
     moment = status(pod).get("startTime")
     return parse_time(moment) if moment else created(pod)

@@ -62,6 +62,12 @@ def is_ours(group: Object) -> bool:
     return labelled and marks.RECORD_ANNOTATION in (metadata.get("annotations") or {})
 
 
+def queue_of(group: Object) -> str:
+    """Of any group. One of ours may be standing aside from it."""
+    real = (group["metadata"].get("annotations") or {}).get(marks.QUEUE_ANNOTATION)
+    return str(real or (group.get("spec") or {}).get("queue") or "default")
+
+
 @dataclass(frozen=True)
 class Group:
     """One of our live PodGroups, read."""
@@ -99,6 +105,10 @@ class Group:
     @property
     def name(self) -> str:
         return str(self.stored["metadata"]["name"])
+
+    @property
+    def queue(self) -> str:
+        return queue_of(self.stored)
 
     @property
     def phase(self) -> str:

@@ -38,6 +38,8 @@ class View:
     quotas: Sequence[Object] = ()
     peers: Sequence[Group] = ()
     """Our other groups in the namespace. Only looked at where there are quotas."""
+    claims: Sequence[Group] = ()
+    """Other groups that claim a turn. Only looked at once the job has waited a little."""
 
     def with_role(self, role: str) -> list[Object]:
         return [pod for pod in self.pods if pod_state.role(pod) == role]
@@ -57,6 +59,11 @@ class Patch:
     """Merge this into the group. It is refused if the group has changed since the view."""
 
     body: Object
+
+
+def patch_group(group: Group, body: Object) -> Patch:
+    version = {"resourceVersion": group.stored["metadata"]["resourceVersion"]}
+    return Patch(body | {"metadata": body.get("metadata", {}) | version})
 
 
 @dataclass(frozen=True)

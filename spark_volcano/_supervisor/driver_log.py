@@ -3,6 +3,8 @@
 import contextlib
 import re
 import threading
+import time
+from collections.abc import Callable
 
 import urllib3
 
@@ -25,7 +27,7 @@ class DriverLog:
         self._path = PODS.path(metadata["namespace"], metadata["name"]) + "/log"
         self._container = pod_state.spark_container(driver)
         self._ending = threading.Event()
-        self._abandoned = False
+        self._abandoned = self._writing = False
         self._response: urllib3.BaseHTTPResponse | None = None
         self._second = ""
         self._shown_in_second = 0
@@ -33,13 +35,20 @@ class DriverLog:
         self._thread = threading.Thread(target=self._follow, daemon=True)
         self._thread.start()
 
-    def close(self, *, drain: bool) -> None:
-        """With `drain`, the container has ended: go on for as long as lines keep coming."""
+    def drain(self, unless: Callable[[], bool]) -> None:
+        """The container has ended: go on while lines keep coming, or their reader takes time."""
         self._ending.set()
-        shown = -1
-        while drain and self._thread.is_alive() and shown != self._shown:
-            shown = self._shown
-            self._thread.join(_DRAIN_SECONDS)
+        shown, give_up = -1, 0.0
+        while self._thread.is_alive() and not unless():
+            if shown != self._shown or self._writing:
+                shown, give_up = self._shown, time.monotonic() + _DRAIN_SECONDS
+            elif time.monotonic() > give_up:
+                break
+            self._thread.join(0.2)
+        self.close()
+
+    def close(self) -> None:
+        self._ending.set()
         self._abandoned = True
         hang_up(self._response)
 
@@ -88,4 +97,6 @@ class DriverLog:
                     self._second, self._shown_in_second = second, 0
                 self._shown_in_second += 1
                 self._shown += 1
+                self._writing = True
                 self._reporter.output(match[4].removesuffix("\r"))
+                self._writing = False

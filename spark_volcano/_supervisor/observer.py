@@ -1,8 +1,10 @@
 """Watches one job, and shows it as a view."""
 
 import queue
+import time
 from collections.abc import Iterator
 
+from spark_volcano._diagnosis.permissions import check_rights
 from spark_volcano._gang import marks
 from spark_volcano._gang.marks import Object
 from spark_volcano._kube.client import ApiError, Client
@@ -13,6 +15,9 @@ from spark_volcano._protocol.outcome import Outcome, driver_outcome
 from spark_volcano._protocol.record import Group, Stage, read_groups
 from spark_volcano._protocol.view import Launch, View
 
+_GATHER_PER_POD, _LONGEST_GATHER = 0.00005, 0.25
+"""Seconds in which changes gather. A decision reads every pod, so a large gang makes fewer."""
+
 
 class Observer:
     def __init__(self, client: Client, namespace: str, name: str) -> None:
@@ -22,6 +27,7 @@ class Observer:
         self._ended: Outcome | None = None
         self._quotas: Mirror | None = None
         self._peers: Mirror | None = None
+        self._claims: Mirror | None = None
         self._asked_for_quotas = False
         self.last_driver: Object | None = None
         self.application_id: str | None = None
@@ -64,6 +70,10 @@ class Observer:
         group = Group.read(stored[0]) if stored else None
         self._track_quotas(needed=group is not None and group.stage is not Stage.RUNNING)
         peers = read_groups(self._peers.objects()) if self._peers else []
+        if self._claims and (group is None or group.stage is not Stage.QUEUED):
+            self._claims.stop()
+            self._claims = None
+        claims = read_groups(self._claims.objects()) if self._claims else []
         return View(
             now=self._client.now(),
             group=group,
@@ -73,7 +83,21 @@ class Observer:
             launch_code=launch_code,
             quotas=self._quotas.objects() if self._quotas else [],
             peers=[peer for peer in peers if peer.name != self._name],
+            claims=[each for each in claims if each.name != self._name],
         )
+
+    def watch_claims(self) -> None:
+        """In all namespaces if we may, else in this one. It lasts while the job is queued."""
+        for namespace in (None, self._namespace):
+            if self._claims is None and (namespace or self._may_watch_all()):
+                self._claims = Mirror(
+                    self._client,
+                    POD_GROUPS,
+                    namespace,
+                    labels=marks.CLAIM_LABEL,
+                    on_change=self._changed,
+                ).start()
+                self.wake()
 
     def wake(self) -> None:
         self._changes.put(None)
@@ -82,10 +106,15 @@ class Observer:
         """Return after a change, or at that time."""
         try:
             self._changes.get(timeout=None if until is None else max(0, until - self._client.now()))
+            time.sleep(min(_GATHER_PER_POD * len(self.pods.objects()), _LONGEST_GATHER))
             while True:
                 self._changes.get_nowait()
         except queue.Empty:
             return
+
+    def _may_watch_all(self) -> bool:
+        rights = {f"{POD_GROUPS.plural}.{POD_GROUPS.api_group}": ("list", "watch")}
+        return not any(check_rights(self._client, "", rights))
 
     def _track_quotas(self, needed: bool) -> None:
         if not needed and self._quotas and self._peers:
@@ -109,7 +138,7 @@ class Observer:
         self._quotas = Mirror(client, QUOTAS, namespace, on_change=self._changed).start()
 
     def _mirrors(self) -> Iterator[Mirror]:
-        return filter(None, (self.group, self.pods, self._peers, self._quotas))
+        return filter(None, (self.group, self.pods, self._peers, self._quotas, self._claims))
 
     def _changed(self, _object: Object, _deleted: bool) -> None:
         self.wake()

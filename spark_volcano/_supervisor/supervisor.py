@@ -7,6 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from enum import Enum
 
+from spark_volcano._errors import ClusterError
 from spark_volcano._gang import marks
 from spark_volcano._gang.marks import Object
 from spark_volcano._gang.report import Reporter
@@ -14,9 +15,11 @@ from spark_volcano._kube.client import ApiError, Client
 from spark_volcano._kube.resources import POD_GROUPS, PODS
 from spark_volcano._protocol import pod_state
 from spark_volcano._protocol.decide import back_to_quota, decide, let_go
+from spark_volcano._protocol.fair_share import come_back
 from spark_volcano._protocol.outcome import Ending, Outcome
 from spark_volcano._protocol.record import Group, Record, Stage
 from spark_volcano._protocol.view import Finish, Launch, Patch, Place, Release, Start, Step, View
+from spark_volcano._supervisor.claimant import FIRST_PAUSE, Claimant
 from spark_volcano._supervisor.driver_log import DriverLog
 from spark_volcano._supervisor.launcher import Launcher
 from spark_volcano._supervisor.narrator import Narrator
@@ -62,6 +65,7 @@ class Supervisor:
         self._launcher, self._remeasure, self._logs = launcher, remeasure, logs
         self._observer = Observer(client, namespace, name)
         self._narrator = Narrator(client, reporter)
+        self._claimant = Claimant(client)
         self._log: DriverLog | None = None
         self._group: Group | None = None
         self._launch = Launch.ELSEWHERE
@@ -76,7 +80,7 @@ class Supervisor:
     def __exit__(self, *_exception: object) -> None:
         self._observer.stop()
         if self._log:
-            self._log.close(drain=False)
+            self._log.close()
 
     def run(self, until: Until = Until.DONE, *, seconds: float | None = None) -> Result:
         """Go on up to that point, or for that long. A job that ends is removed on the way.
@@ -97,9 +101,12 @@ class Supervisor:
                 self._act(view, step)
             elif _reached(until, view) or (stop_at is not None and view.now >= stop_at):
                 return self.result()
+            elif (turn := self._take_turns(view)).action:
+                self._act(view, turn)
             else:
                 self._follow_log(view)
-                moments = (step.wake_at, look_at, stop_at, self._not_before if held_back else None)
+                retry_at = self._not_before if held_back else None
+                moments = (step.wake_at, turn.wake_at, look_at, stop_at, retry_at)
                 self._observer.wait(min((at for at in moments if at is not None), default=None))
 
     def interrupt(self) -> None:
@@ -118,9 +125,16 @@ class Supervisor:
         remove_job(self._client, self.namespace, self.name, wait=True)
 
     def detach(self) -> None:
-        """Leave a submitted job to run on."""
-        while (step := let_go(view := self._view())).action:
+        """Leave a submitted job to run on. If another process submitted it, that may be there."""
+        while (view := self._view()).group:
+            if not (step := let_go(view) if self._launcher else come_back(view.group)).action:
+                return
+            if step.notice:
+                self._reporter.notice(step.notice)
             self._act(view, step)
+
+    def is_handing_over(self) -> bool:
+        return self._group is not None and self._group.stage in (Stage.HANDOVER, Stage.STARTING)
 
     def nudge(self, seconds: float) -> None:
         """Take the steps that are due within that time, short of ending the job."""
@@ -183,6 +197,15 @@ class Supervisor:
             self._observer.refresh()
             step = decide(view := self._view())
         return view, step
+
+    def _take_turns(self, view: View) -> Step:
+        group = view.group
+        if group and group.stage is Stage.QUEUED:
+            # Most gangs are bound at once, and are spared the watch.
+            if view.now < (due := group.since + FIRST_PAUSE / 2):
+                return Step(wake_at=due)
+            self._observer.watch_claims()
+        return self._claimant.consider(view)
 
     def _act(self, view: View, step: Step) -> None:
         match step.action:
@@ -264,18 +287,23 @@ class Supervisor:
             self._log = DriverLog(self._client, view.driver, self._reporter)
 
     def _finish(self, view: View, outcome: Outcome) -> Result:
-        if outcome.ending is Ending.TIMED_OUT and (reason := self._narrator.look(view)):
+        stuck = outcome.ending is Ending.LOST and "none of its containers" in outcome.message
+        if (stuck or outcome.ending is Ending.TIMED_OUT) and (reason := self._narrator.look(view)):
             outcome = dataclasses.replace(
                 outcome, message=f"{outcome.message} Last reason: {reason}"
             )
         self._follow_log(view)
-        if outcome.ending is Ending.EXITED:
-            keep = self._group is not None and self._group.record.keep_executors
-            remove_job(self._client, self.namespace, self.name, keep_executors=keep)
-        else:
-            self.cancel()
-        if self._log:
-            self._log.close(drain=outcome.ending is Ending.EXITED)
+        try:
+            if outcome.ending is Ending.EXITED:
+                # With the group gone, an earlier supervisor left only what was to stay.
+                keep = self._group is None or self._group.record.keep_executors
+                remove_job(self._client, self.namespace, self.name, keep_executors=keep)
+            else:
+                self.cancel()
+        except ClusterError as failure:  # The job's result stands.
+            self._reporter.notice(f"The job could not be cleared up, so run `gc`: {failure}")
+        if self._log and outcome.ending is Ending.EXITED:
+            self._log.drain(unless=lambda: self._interrupted)
         if error := outcome.error():
             raise error
         return self.result(outcome)

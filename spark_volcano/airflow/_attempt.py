@@ -99,7 +99,9 @@ class Attempt:
     def show_log(self) -> None:
         """Of a driver that has ended."""
         if self.handle and (driver := self._driver(self.handle)) and pod_state.has_started(driver):
-            DriverLog(self.handle.connect(self._job), driver, self.reporter).close(drain=True)
+            DriverLog(self.handle.connect(self._job), driver, self.reporter).drain(
+                unless=lambda: False
+            )
 
     def forget(self) -> None:
         """This try reports the job's failure, so the next submits afresh."""

@@ -206,7 +206,7 @@ class World:
             assert spec.get("priorityClassName") == record.priority_class
         if self.stage is Stage.RUNNING:
             assert spec["minMember"] == 1
-            assert ("minResources" in spec) == record.keep_reservation
+            assert record.keep_reservation or "minResources" not in spec
 
 
 def play(seed):
