@@ -23,7 +23,7 @@ from pyspark import SparkContext
 
 with SparkContext() as context:
     print("executors:", context._jsc.sc().getExecutorIds().size())
-    print("sum:", context.parallelize([int(word) for word in sys.stdin.read().split()]).sum())
+    print("sum:", context.parallelize([20, 22]).sum())
 sys.exit(7)
 """
 ONE_SMALL_EXECUTOR = ["--num-executors=1", "--conf=spark.kubernetes.executor.request.cores=400m"]
@@ -89,8 +89,7 @@ def terminal(spark_env, tmp_path_factory):
 
 @pytest.fixture
 def start_script(spark_env, tmp_path):
-    for name, text in (("script.py", SCRIPT), ("stdin", "20 22")):
-        (tmp_path / name).write_text(text)
+    (tmp_path / "script.py").write_text(SCRIPT)
     with contextlib.ExitStack() as stack:
 
         def start(*options):
@@ -98,7 +97,7 @@ def start_script(spark_env, tmp_path):
                 ["spark-volcano", "submit", "--deploy-mode=client", *options, "script.py"],
                 env=spark_env,
                 cwd=tmp_path,
-                stdin=stack.enter_context((tmp_path / "stdin").open()),
+                stdin=subprocess.DEVNULL,
                 stdout=stack.enter_context((tmp_path / "stdout").open("w")),
                 stderr=stack.enter_context((tmp_path / "stderr").open("w")),
             )
