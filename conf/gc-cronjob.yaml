@@ -1,6 +1,6 @@
 # Clears up after submitters that were killed: kubectl apply -n NAMESPACE -f conf/gc-cronjob.yaml
 #
-# No image is published. Set `image` to one of your own that has `pip install spark-volcano`.
+# No image is published. Set `image` to one of your own with this package installed.
 apiVersion: v1
 kind: ServiceAccount
 metadata:
