@@ -11,13 +11,18 @@ from spark_volcano._launch.gang import Gang, connect_as_spark
 from spark_volcano._planner.blueprint import plan_job
 from spark_volcano._planner.job import read_job
 from spark_volcano._planner.model import Blueprint
-from spark_volcano._protocol import decide
+from spark_volcano._protocol import decide, fair_share
 from spark_volcano._protocol.view import Launch
+from spark_volcano._supervisor import claimant
 from spark_volcano._supervisor.supervisor import Interrupted
 
 COMMAND_START = 0.6
 """Periods from the command's start to the end of its preflight, as in real runs."""
-_PROPAGATION = decide.PROPAGATION
+_TIMERS = {
+    (module, name): getattr(module, name)
+    for module, name in ((decide, "PROPAGATION"), (fair_share, "TURN"), (claimant, "FIRST_PAUSE"))
+}
+"""The protocol's own pauses, which shrink with the period as every other delay does."""
 
 
 def reserve(app: Application) -> Submit:
@@ -31,7 +36,8 @@ def admit(app: Application) -> Submit:
 def _prepare(app: Application, kind: str) -> Submit:
     """Preflight does not shrink with the period, so it runs now and is charged as a delay."""
     stage = app.stage
-    decide.PROPAGATION = _PROPAGATION * stage.period
+    for (module, name), seconds in _TIMERS.items():
+        setattr(module, name, seconds * stage.period)
     job = read_job(_arguments(app, kind), {"KUBECONFIG": str(stage.namespace.kubeconfig)})
     blueprint = plan_job(job, name=app.name)
     gang = Gang(connect_as_spark(job), blueprint, _Silence())

@@ -31,6 +31,12 @@ _COMMANDS = {
 _JOB = ["--deploy-mode=cluster", "local:///opt/jobs/sum_squares.py"]
 _RESULT = "sum of squares: 338350"
 _LIMIT = 180
+_MOMENTS = {
+    "checked_s": b" in namespace ",
+    "driver_created_s": b"Driver with submission ID",
+    "gang_bound_s": b"gang bound",
+    "executors_bound_s": b"running with",
+}
 
 
 def main(pairs: int) -> None:
@@ -51,14 +57,17 @@ def main(pairs: int) -> None:
 
 
 def _time_job(contender: str, namespace: Namespace, env: dict[str, str], directory: Path) -> Object:
-    output, memory = directory / "job.out", []
+    output, memory, moments = directory / "job.out", [], {}
     with output.open("wb") as log:
         start = time.monotonic()
         process = subprocess.Popen([_COMMANDS[contender], *_JOB], env=env, stdout=log, stderr=log)
         while process.poll() is None and time.monotonic() < start + _LIMIT:
             if time.monotonic() > start + len(memory) / 2:
                 memory.append(sum(map(memory_mb, family(process.pid))))
-            time.sleep(0.02)
+            for name, words in _MOMENTS.items() if contender == "reserve" else ():
+                if name not in moments and words in output.read_bytes():
+                    moments[name] = time.monotonic() - start
+            time.sleep(0.05)
         seconds = time.monotonic() - start
         process.kill()
     drivers = namespace.pods("spark-role=driver")
@@ -72,7 +81,8 @@ def _time_job(contender: str, namespace: Namespace, env: dict[str, str], directo
     namespace.wait(lambda: not namespace.pods(), "the job's pods to go", 60)
     # In the second half the driver runs, and the submission is long over.
     running_mb = statistics.median(memory[len(memory) // 2 :])
-    return {"contender": contender, "seconds": seconds, "mb": running_mb, "peak_mb": max(memory)}
+    figures = {"seconds": seconds, "mb": running_mb, "peak_mb": max(memory)}
+    return {"contender": contender, **figures, **moments}
 
 
 if __name__ == "__main__":
