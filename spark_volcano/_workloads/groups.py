@@ -20,6 +20,7 @@ from spark_volcano._workloads.settings import read_topology, settle_name
 from spark_volcano._workloads.templates import is_volcano, join_group
 
 API_GROUP = "scheduling.volcano.sh"
+_ABOVE_USER_PRIORITIES = "1000000001"
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,13 @@ def operators_group(
         priority_class=placement.priority_class,
         topology=placement.topology,
     )
+
+
+def _place_first(templates: list[Field]) -> None:
+    """Volcano places pods greedily, so a spare worker could take the only room that a head fits."""
+    for place in (template.annotation("volcano.sh/task-priority") for template in templates):
+        if not place.present:
+            place.set(_ABOVE_USER_PRIORITIES)
 
 
 class Group:
@@ -101,6 +109,10 @@ class Group:
             join_group(template, self.name, conversion)
             template.annotation(VOLCANO_TASK_ANNOTATION).set(role.name)
         wanted = sizes(roles, idle=idle)
+        if wanted["minTaskMember"]:
+            _place_first(
+                [t for r, t in zip(roles, templates, strict=True) if r.members == r.pods > 0]
+            )
         group = build_pod_group(
             name=self.name,
             namespace=workload.namespace,

@@ -91,6 +91,10 @@ def test_labels_give_the_defaults_and_flags_win(gang):
 def test_a_lower_minimum_still_needs_the_head(gang):
     result = gang(m.ray_cluster(m.workers(replicas=4)), "--min-member=3")
     assert result.size == size(3, "4", 4096)
+    spec = result.only("RayCluster")["spec"]
+    groups = spec["headGroupSpec"], *spec["workerGroupSpecs"]
+    marks = [each["template"]["metadata"]["annotations"] for each in groups]
+    assert ["volcano.sh/task-priority" in each for each in marks] == [True, False]
     assert result.spec["minTaskMember"] == {"headgroup": 1, "small": 2}
 
 
