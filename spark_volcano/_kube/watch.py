@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import math
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -61,7 +62,7 @@ class Mirror:
         self._on_change, self._trim = on_change, trim
         self._lock = threading.RLock()
         self._objects: dict[str, Object] = {}
-        self._deleted: set[str] = set()
+        self._gone_at: dict[str, float] = {}
         self._listed = 0
         self._failure: SparkVolcanoError | None = None
         self._stopped = threading.Event()
@@ -91,11 +92,12 @@ class Mirror:
         with self._lock:
             if int(version) >= self._listed:
                 present = {item["metadata"]["uid"] for item in items}
-                self.forget(
+                absent = [
                     known
-                    for uid, known in list(self._objects.items())
+                    for uid, known in self._objects.items()
                     if uid not in present and _version(known) <= int(version)
-                )
+                ]
+                self.forget(absent, int(version))
                 for item in items:
                     self._store(item)
                 self._listed = int(version)
@@ -107,17 +109,21 @@ class Mirror:
             if _version(written) > self._listed:
                 self._store(written)
 
-    def forget(self, deleted: Iterable[Object]) -> None:
+    def forget(self, deleted: Iterable[Object], version: float = math.inf) -> None:
+        """After that version an object may be back: it may only have lost a selected label."""
         with self._lock:
             for each in deleted:
-                self._deleted.add(each["metadata"]["uid"])
-                if self._objects.pop(each["metadata"]["uid"], None):
+                uid = each["metadata"]["uid"]
+                self._gone_at[uid] = max(version, self._gone_at.get(uid, 0))
+                if uid in self._objects and _version(self._objects[uid]) > version:
+                    continue
+                if self._objects.pop(uid, None):
                     self._on_change(each, True)
 
     def _store(self, new: Object) -> None:
         uid = new["metadata"]["uid"]
         known = self._objects.get(uid)
-        if uid not in self._deleted and (known is None or _version(known) < _version(new)):
+        if _version(new) > max(self._gone_at.get(uid, 0), _version(known) if known else 0):
             new["metadata"].pop("managedFields", None)
             if self._trim:
                 self._trim(new)
@@ -178,7 +184,7 @@ class Mirror:
                 if event["type"] != "BOOKMARK":
                     self.note(event["object"])
                 if event["type"] == "DELETED":
-                    self.forget([event["object"]])
+                    self.forget([event["object"]], _version(event["object"]))
                 version = event["object"]["metadata"]["resourceVersion"]
         return version
 
