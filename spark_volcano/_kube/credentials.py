@@ -18,6 +18,9 @@ from spark_volcano._errors import InputError
 SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 CONNECTIONS = 16
 
+_IMPORTING = threading.Lock()
+"""The client's modules import each other, which fails if two threads begin at once."""
+
 
 @dataclass(frozen=True)
 class Access:
@@ -54,7 +57,8 @@ class Credentials:
 
     def _load(self) -> None:
         # Importing this package takes most of a second, so only commands that connect do it.
-        from kubernetes.client import Configuration, rest
+        with _IMPORTING:
+            from kubernetes.client import Configuration, rest
 
         access = self._access
         with self._lock:

@@ -8,8 +8,6 @@ import time
 from collections.abc import AsyncIterator, Callable
 from typing import Any, TypeVar
 
-# Now, and not at first use: the import fails if two triggers' threads begin it at once.
-import kubernetes.client.rest  # noqa: F401
 from airflow.triggers.base import BaseTrigger, TriggerEvent
 
 from spark_volcano._errors import SparkVolcanoError
