@@ -8,7 +8,7 @@ import pytest
 from integration import install
 from integration.cluster.simulated import simulated_cluster
 from integration.operators import modules
-from integration.providers.local import _enter_private_network
+from integration.providers.local import enter_private_network
 
 
 @pytest.fixture(scope="session")
@@ -16,7 +16,7 @@ def tier():
     modules.install_all()
     install.debian({"ip": install.NODE_PROGRAMS["ip"]})
     install.control_plane()
-    _enter_private_network()
+    enter_private_network()
     with simulated_cluster() as parts:
         parts[0].admin.install_crds(*modules.all_crds())
         parts[0].controller_manager.restart()  # Else it collects the new kinds only 30 s later.

@@ -22,7 +22,7 @@ def provide(directory: Path) -> Iterator[Cluster]:
     install.full()
     image.base_layer()
     install.say("Starting the cluster")
-    _enter_private_network()
+    enter_private_network()
     with ExitStack() as stack:
         worker = Program(
             directory / "node.log",
@@ -45,7 +45,7 @@ def _has_ready_node(cluster: Cluster) -> bool:
     return any((c["type"], c["status"]) == ("Ready", "True") for c in status.get("conditions", []))
 
 
-def _enter_private_network() -> None:
+def enter_private_network() -> None:
     if ctypes.CDLL(None, use_errno=True).unshare(_CLONE_NEWNET):
         raise install.SetupError(
             f"Cannot make a network namespace: {os.strerror(ctypes.get_errno())}. "
