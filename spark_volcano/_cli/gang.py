@@ -13,6 +13,7 @@ from spark_volcano._gang.marks import Object
 from spark_volcano._gang.names import is_dns_label, is_dns_subdomain
 from spark_volcano._gang.quantity import describe, parse_resources
 from spark_volcano._kube import connection
+from spark_volcano._workloads.check import check
 from spark_volcano._workloads.convert import SUPPORTED, convert
 from spark_volcano._workloads.fields import Document
 from spark_volcano._workloads.model import Conversion, Gang, Options
@@ -35,7 +36,7 @@ def gang_command(argv: Sequence[str]) -> int:
         raise InputError(f"{names}: there is no object here. gang takes {SUPPORTED}.")
     cluster = _connect(flags) if flags.apply or flags.context or flags.kubeconfig else None
     options = Options(**{name: getattr(flags, name) for name in Options.__dataclass_fields__})
-    conversion = convert(documents, options, cluster)
+    conversion = (check if flags.check else convert)(documents, options, cluster)
 
     for notice in conversion.notices:
         if not (flags.check and notice in conversion.problems):

@@ -213,12 +213,13 @@ class _Builder:
         self._check(line, depth, self._parsed)
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
+                # The name is not shown: it may be a password that lacks its quotes.
                 raise self._error(
-                    line, f"*{event.anchor} has no complete anchor above it. Add one."
+                    line, "this alias has no complete anchor above it. Add one, or quote the value."
                 )
             return self._anchors[event.anchor]
         if event.tag not in _KNOWN_TAGS:
-            raise self._error(line, f"the tag {event.tag} is not supported. Remove it.")
+            raise self._error(line, "this tag is not supported. Remove it, or quote the value.")
         if isinstance(event, yaml.ScalarEvent):
             plain = event.tag not in ("!", _TAG + "str") if event.tag else not event.style
             node = _Node(line, event.value, plain)

@@ -95,7 +95,7 @@ class _Writer:
             try:
                 self._client.create(*place, body, dry_run=True, strict=True)
             except ApiError as error:
-                if not stored or error.status not in (403, 409):
+                if not stored or error.status not in (403, 409, 422):  # 422: its own node port.
                     raise
                 self._client.apply(*place, body, dry_run=True)
         except ApiError as error:

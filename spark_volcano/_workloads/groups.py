@@ -105,10 +105,13 @@ class Group:
         workload, conversion = self._workload, self._conversion
         if not is_dns_subdomain(self.name):
             raise workload["metadata"]["name"].error("this is too long for its group. Shorten it.")
+        wanted = sizes(roles, idle=idle)
         for role, template in zip(roles, templates, strict=True):
             join_group(template, self.name, conversion)
-            template.annotation(VOLCANO_TASK_ANNOTATION).set(role.name)
-        wanted = sizes(roles, idle=idle)
+            task = template.annotation(VOLCANO_TASK_ANNOTATION)
+            if self.given and wanted["minTaskMember"] and task.value != role.name:
+                conversion.mended(task, f"minTaskMember counts pods by this. Write {role.name}.")
+            task.set(role.name)
         if wanted["minTaskMember"]:
             _place_first(
                 [t for r, t in zip(roles, templates, strict=True) if r.members == r.pods > 0]
@@ -173,8 +176,10 @@ class Group:
             self._conversion.warn(
                 old["minResources"], f"{describe(had)} is not the gang's size: {describe(needs)}."
             )
-        for key in ("minMember", "minTaskMember", "queue", "priorityClassName"):
+        for key in ("minMember", "minTaskMember", "queue", "priorityClassName", "networkTopology"):
             was = old[key].value or ("default" if key == "queue" else None)
+            if isinstance(was, dict) and key == "networkTopology":
+                was = {"mode": "hard"} | was
             if was != new.get(key):
                 self._conversion.warn(
                     old[key], f"this is {was or 'unset'}; the gang needs {new.get(key) or 'none'}."

@@ -66,6 +66,10 @@ def convert(job: Document, conversion: Conversion) -> Gang:
         written = group.write(roles, templates, placement, idle=job["spec"]["suspend"].flag())
 
     if source in conversion.documents and (is_own or runtime.body == shared.body):
+        if not is_own and source.body != runtime.body:
+            conversion.notice(
+                source, "it gains schedulerName: volcano, for every job that uses it."
+            )
         source.body = runtime.body
         return Gang(job, roles, written, writer, source if is_own else None)
     if runtime.body == source.body and not is_own:

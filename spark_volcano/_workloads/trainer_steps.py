@@ -58,6 +58,12 @@ def read_steps(job: Document, runtime: Document, conversion: Conversion) -> list
         count = each["template"]["spec"]["parallelism"].count(1)
         if ancestors[name] == "trainer" and policy.present:
             count = policy["numNodes"].count(1, least=1)
+            if policy["mpi"].present and name != nodes and count > 1:
+                conversion.notice(
+                    policy["numNodes"],
+                    f"Trainer makes this many pods of {name}, not nodes. "
+                    "Set the TrainJob's spec.trainer.numNodes instead.",
+                )
         if name == nodes and asked.present:
             count = max(asked.count(least=1) - as_node, 1)
         node = None

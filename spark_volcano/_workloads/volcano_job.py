@@ -28,6 +28,19 @@ def convert(job: Document, conversion: Conversion) -> Gang:
     ranked = [roles[n] for n in order]
     members = settings.with_minimum(ranked, minimum, floors and [floors[n] for n in order])
     _note_miscount(job, tasks, members, minimum, conversion)
+    if minimum < (pods := sum(role.pods for role in roles)):
+        if options.dlrover:
+            conversion.notice(
+                spec["minAvailable"],
+                f"the gang is smaller than NODE_NUM. Write {pods}, or give dlrover-run a range, "
+                "as in --nnodes=MIN:MAX.",
+            )
+        if floors is None and sum(bool(role.pods) for role in roles) > 1:
+            conversion.notice(
+                spec["minAvailable"],
+                f"any {minimum} pods start, of whichever tasks. To have some of each, give the "
+                f"tasks minimums that add up to {minimum} at most.",
+            )
 
     if not is_volcano(spec["schedulerName"]):
         if spec["schedulerName"].text():
@@ -87,8 +100,26 @@ def _settle_minimum(place: Field, roles: list[Role], conversion: Conversion) -> 
             "Volcano would count tasks that wait for others, so the gang would never fill. "
             f"Write {minimum}.",
         )
+        _keep_success_rule(place.parent, conversion)
+    for task in (task for task in waiting if task["replicas"].count() > 1):
+        conversion.notice(
+            task["dependsOn"], "these pods come after the gang, and start one by one."
+        )
     place.set(minimum)
     return minimum
+
+
+def _keep_success_rule(spec: Field, conversion: Conversion) -> None:
+    """Volcano calls a job Completed once it has ended with `minAvailable` pods that succeeded."""
+    if spec["minSuccess"].present:
+        return
+    needed = sum(map(_task_minimum, spec["tasks"]))
+    if needed == sum(task["replicas"].count() for task in spec["tasks"]):
+        spec["minSuccess"].set(needed)
+    else:  # It would end the job early, while its spare pods still run.
+        conversion.notice(
+            spec["minSuccess"], "without it, the job succeeds even if the tasks that wait fail."
+        )
 
 
 def _settle_task_minimums(

@@ -66,7 +66,7 @@ def test_unreadable_files(tmp_path, content, message):
         ("a:\xa01\nb: 2", "Line 1 has a no-break"),
         ("a: 1\nb:\xa02\nc: 3", "Line 2 has a no-break"),
         ("a: {{ .Values.a }}", "f:1: a key must be text"),
-        ("a: !!python/name:os.getcwd", "f:1: the tag"),
+        ("a: !!python/name:os.getcwd", "f:1: this tag"),
         ("a: &a [*a]", "no complete anchor"),
         ("a: \x00", "control characters"),
         ("a: " + "[" * 200 + "]" * 200, "nested deeper"),

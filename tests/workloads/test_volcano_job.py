@@ -120,3 +120,27 @@ def test_dlrovers_master_is_always_a_member(gang):
 )
 def test_refusals(gang, arguments, message):
     assert message in gang.refuses(*arguments)
+
+
+def test_a_lowered_minimum_does_not_lower_the_bar_for_success(gang):
+    result = gang(m.volcano_job(MASTER, m.task(replicas=8, dependsOn={"name": ["master"]})))
+    spec = result.objects[0]["spec"]
+    assert (spec["minAvailable"], spec["minSuccess"]) == (1, 9)
+    assert "start one by one" in result.err
+
+
+def test_a_minimum_that_any_task_can_fill_is_pointed_out(gang):
+    assert "any 3 pods start" in gang(m.volcano_job(MASTER, m.task(replicas=4), minAvailable=3)).err
+
+
+def test_dlrover_with_a_gang_below_its_world_size_is_pointed_out(gang):
+    job = m.volcano_job(MASTER, m.task(replicas=4), minAvailable=4)
+    assert "smaller than NODE_NUM. Write 5" in gang("--dlrover", job).err
+
+
+def test_check_compares_the_manifest_with_the_flags(gang):
+    job = m.volcano_job(m.task(), queue="adhoc", minAvailable=2, schedulerName="volcano")
+    assert gang.problems("--queue=adhoc", job) == ""
+    assert "the flags ask for queue etl" in gang.problems("--queue=etl", job)
+    too_many = m.volcano_job(m.task(), minAvailable=99)
+    assert "99 is more than" in gang.refuses("--check", "--min-member=2", too_many)
