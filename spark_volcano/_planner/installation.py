@@ -63,14 +63,19 @@ def load_spark_env(home: Path | None, env: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, _, value in pairs}
 
 
+def homes_of(spark_submit: Path) -> Iterator[Path]:
+    """Where its Spark may be: as unpacked, or as Homebrew or pip installs it."""
+    prefix = spark_submit.resolve().parent.parent
+    yield prefix
+    yield prefix / "libexec"
+    yield from sorted(prefix.glob("lib/python*/*-packages/pyspark"))
+
+
 def _candidates(env: Mapping[str, str]) -> Iterator[Path]:
     for directory in filter(None, env.get("PATH", "").split(os.pathsep)):
         script = Path(directory, "spark-submit")
         if os.path.isfile(script):
-            prefix = script.resolve().parent.parent
-            yield prefix
-            yield prefix / "libexec"
-            yield from sorted(prefix.glob("lib/python*/*-packages/pyspark"))
+            yield from homes_of(script)
             break
     try:
         package = importlib.util.find_spec("pyspark")

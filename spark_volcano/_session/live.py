@@ -3,6 +3,7 @@
 import atexit
 import os
 import re
+import signal
 import tempfile
 import threading
 import time
@@ -82,7 +83,10 @@ class LiveSession:
                     raise self._error or DriverLostError(
                         "Spark stopped while its executors were starting. Its log says why."
                     )
-        except KeyboardInterrupt:
+        except (KeyboardInterrupt, Exception) as error:
+            # PySpark 3.5 leaves a stopped context's handler in place, which fails on Ctrl-C.
+            if isinstance(error, Exception) and trap.caught != signal.SIGINT:
+                raise
             raise SessionInterrupted(f"Job {self.blueprint.name} is withdrawn.") from None
         finally:
             self._console.waiting = False

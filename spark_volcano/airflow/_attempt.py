@@ -107,9 +107,15 @@ class Attempt:
         """This try reports the job's failure, so the next submits afresh."""
         self._store.delete(_KEY)
 
-    def remove(self) -> None:
+    def note_success(self) -> None:
+        """A retry still takes this result, but a cleared task has nothing to remove."""
+        if saved := self._store.get(_KEY):
+            self._store.set(_KEY, saved | {"succeeded": True})
+
+    def remove(self) -> bool:
+        """Whether nothing of the job is left."""
         if not self.handle:
-            return
+            return False
         try:
             if self.handle.remove(self._job):
                 self.reporter.notice(f"Job {self.handle.name} is removed.")
@@ -118,6 +124,8 @@ class Attempt:
                 f"The job could not be removed: {error} "
                 f"Later, run: spark-volcano cancel {self.handle.name} -n {self.handle.namespace}"
             )
+            return False
+        return True
 
     def _take_up_earlier(self, reattach: bool) -> bool:
         """If it does not, nothing of the earlier job is left to run beside a new one."""
@@ -125,6 +133,8 @@ class Attempt:
             return False
         self.handle = earlier = Handle.load(saved["job"])
         is_retry = reattach and saved["max_tries"] == self._max_tries and self._job.cluster_mode
+        if saved.get("succeeded") and not is_retry:
+            return False  # Its cluster may be gone by now.
         if is_retry and (driver := self._driver(earlier)):
             if outcome := driver_outcome(driver):
                 self.submitted = self.has_ended = outcome.ending is Ending.EXITED

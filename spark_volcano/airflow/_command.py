@@ -12,6 +12,7 @@ from airflow.providers.common.compat.sdk import redact
 
 from spark_volcano._errors import InputError
 from spark_volcano._planner import keys
+from spark_volcano._planner.installation import find_release, homes_of
 from spark_volcano._planner.job import is_kubernetes, read_job
 from spark_volcano._planner.model import Job
 from spark_volcano._planner.plan import as_arguments
@@ -67,9 +68,11 @@ def _spark_home(binary: str) -> dict[str, str]:
         return {}
     found = shutil.which(binary)
     program = Path(found).resolve() if found else None
-    if not program or program.parts[-2:] != ("bin", "spark-submit"):
+    is_sparks = program and program.parts[-2:] == ("bin", "spark-submit")
+    home = next(filter(find_release, homes_of(program)), None) if program and is_sparks else None
+    if not home:
         raise InputError(
             f"spark_binary={binary}: this is not the bin/spark-submit of a Spark installation. "
             "Name that file, or remove the argument and set SPARK_HOME on the workers."
         )
-    return {"SPARK_HOME": str(program.parent.parent)}
+    return {"SPARK_HOME": str(home)}

@@ -86,7 +86,9 @@ class VolcanoSparkSubmitOperator(SparkSubmitOperator):
     def execute(self, context: Context) -> None:
         with self._trying(context) as attempt:
             defers = self._defers(attempt)
-            attempt.begin(reattach=self.durable, defers=defers)
+            # A try beyond the last retry comes only from a clearing.
+            is_extra = context["ti"].try_number > context["ti"].max_tries + 1
+            attempt.begin(reattach=self.durable and not is_extra, defers=defers)
             if attempt.command.job.cluster_mode:
                 if defers and not attempt.has_ended:
                     self._defer(attempt, context)
@@ -144,7 +146,9 @@ class VolcanoSparkSubmitOperator(SparkSubmitOperator):
             stopped = isinstance(error, TaskKilled | AirflowTaskTimeout | TaskDeferralTimeout)
             awaited = self.durable and instance.try_number <= instance.max_tries
             if self._attempt and (stopped or not awaited):
-                self._attempt.remove()
+                timed_out = isinstance(error, AirflowTaskTimeout | TaskDeferralTimeout)
+                if self._attempt.remove() and timed_out:
+                    self._attempt.forget()  # Else a retry could take a result that came too late.
             raise
         finally:
             self._working = False
@@ -223,4 +227,5 @@ def _judge(attempt: Attempt) -> None:
     if result.exit_code != 0:
         attempt.forget()
         raise AirflowException(attempt.reporter.text(result.message))
+    attempt.note_success()
     attempt.reporter.notice(result.message)

@@ -8,6 +8,7 @@ import time
 from collections.abc import AsyncIterator, Callable
 from typing import Any, TypeVar
 
+from airflow.sdk.execution_time.task_runner import RuntimeTaskInstance
 from airflow.triggers.base import BaseTrigger, TriggerEvent
 
 from spark_volcano._errors import SparkVolcanoError
@@ -49,8 +50,21 @@ class VolcanoJobTrigger(BaseTrigger):
 
     async def on_kill(self) -> None:
         handle = Handle.load(self.state["job"])
-        await _in_a_thread(handle.remove)
-        self.log.info("Job %s is removed.", handle.name)
+        # A triggerer that stalled, and lost its triggers to another, is told that they were killed.
+        if not await _in_a_thread(self._is_still_deferred):
+            await _in_a_thread(handle.remove)
+            self.log.info("Job %s is removed.", handle.name)
+
+    def _is_still_deferred(self) -> bool:
+        if (task := self.task_instance) is None:
+            return False
+        try:
+            runs = RuntimeTaskInstance.get_task_states(
+                task.dag_id, task.map_index, [task.task_id], run_ids=[task.run_id]
+            )
+        except Exception:  # A kill is far likelier, and must not leave its job running.
+            return False
+        return "deferred" in runs.get(task.run_id, {}).values()
 
     def _supervise(self, log: TaskLog) -> dict[str, Any]:
         check_version(self.state)
@@ -79,7 +93,10 @@ class VolcanoJobTrigger(BaseTrigger):
             except SparkVolcanoError as error:
                 result = dataclasses.replace(supervisor.result(), message=str(error))
                 event = {"end": "error", "exit_status": error.exit_code}
-        result = dataclasses.replace(result, message=reporter.text(result.message))
+        message = result.message
+        if not self.state["logs"]:  # What follows the code is the driver's own text, like its log.
+            message = "".join(message.partition(f"exited with code {result.exit_code}.")[:2])
+        result = dataclasses.replace(result, message=reporter.text(message))
         return event | {"result": dataclasses.asdict(result)}
 
 
