@@ -50,7 +50,8 @@ def main(pairs: int) -> None:
         namespace = Namespace(cluster.admin, directory)
         env = run.environment(cluster, namespace.name, directory)
         del env["SPARK_SUBMIT_OPTS"], env["SPARK_LAUNCHER_OPTS"]  # The JVM as Spark ships it.
-        _time_job("plain", namespace, env, directory)  # Warms the image and the page cache.
+        env.pop("PYTHONDONTWRITEBYTECODE", None)
+        _time_job("reserve", namespace, env, directory)  # Warms the caches, bytecode included.
         for pair in range(pairs):
             for contender in sorted(_COMMANDS, reverse=bool(pair % 2)):
                 print(json.dumps(_time_job(contender, namespace, env, directory)), flush=True)
