@@ -17,7 +17,7 @@ from spark_volcano._supervisor import claimant
 from spark_volcano._supervisor.supervisor import Interrupted
 
 COMMAND_START = 0.6
-"""Periods from the command's start to the end of its preflight, as in real runs."""
+"""Periods that are charged for the command's own start and its preflight."""
 _TIMERS = {
     (module, name): getattr(module, name)
     for module, name in ((decide, "PROPAGATION"), (fair_share, "TURN"), (claimant, "FIRST_PAUSE"))
