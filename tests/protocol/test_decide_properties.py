@@ -5,6 +5,7 @@ moment it likes. What Volcano really does is tested in integration/control_plane
 """
 
 import copy
+import json
 import random
 
 import pytest
@@ -71,7 +72,7 @@ class World:
 
     @property
     def stage(self):
-        return Group.read(self.group).stage
+        return Stage(self.group["metadata"]["annotations"][marks.STAGE_ANNOTATION])
 
     def having(self, role, *, bound=None):
         return [
@@ -94,7 +95,7 @@ class World:
         self.group["metadata"]["resourceVersion"] = str(self.version)
 
     def view(self):
-        group, pods = copy.deepcopy((self.group, list(self.pods.values())))
+        group, pods = json.loads(json.dumps([self.group, list(self.pods.values())]))
         return View(self.now, Group.read(group), pods, self.ended, self.launch)
 
     # What happens by itself.
@@ -160,7 +161,7 @@ class World:
     def supervise(self):
         current = self.view()
         step = decide(current)
-        assert step == decide(self.view()), "the decision is a function of the view"
+        assert current.group.stored == self.group, "deciding changes nothing"
         assert step.action or step.wake_at is None or step.wake_at > self.now, "no busy loop"
         older, self.older_view = self.older_view, current
         if older and self.rng.random() < 0.2 and isinstance((late := decide(older)).action, Patch):
