@@ -23,7 +23,9 @@ def test_status_and_explain_give_the_figures(jobs, add_node, add_queue, namespac
         lambda: namespace.get("podgroups", "stale").get("status", {}).get("phase") == "Inqueue",
         "the empty group to be admitted",
     )
-    waiting = jobs.submit().reaches("queued")
+    # Its node comes late, since a gang that fits may be bound while still parked.
+    waiting = jobs.submit({"spark.kubernetes.node.selector.pool": "late"}).reaches("queued")
+    add_node(cpu=4, labels={"pool": "late"})
     reason = (
         f"queue {queue} has 2 CPU free of 7 CPU, this gang needs 3 CPU; held by "
         f"{namespace.name}/stale (2 CPU, no pods), {namespace.name}/{running.name} (3 CPU)"
