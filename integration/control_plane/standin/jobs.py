@@ -15,6 +15,8 @@ from integration.install import CHECKOUT
 GROUP_LABEL = "spark-volcano/group"
 ROLE_LABEL = "spark-volcano/role"
 APPLICATION = "local:///opt/job.jar"
+_WITH_HANGUP = ("env", "--default-signal=HUP")
+"""The tests may run under nohup, which the command would respect."""
 
 
 def make_spark_home(directory):
@@ -34,7 +36,7 @@ class Command:
         self._out, self._err = path.with_suffix(".out"), path.with_suffix(".err")
         with self._out.open("wb") as out, self._err.open("wb") as err:
             self.process = subprocess.Popen(
-                [sys.executable, "-m", "spark_volcano", *map(str, words)],
+                [*_WITH_HANGUP, sys.executable, "-m", "spark_volcano", *map(str, words)],
                 env=env,
                 cwd=CHECKOUT,
                 stdin=subprocess.DEVNULL,
