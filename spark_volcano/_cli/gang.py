@@ -10,7 +10,7 @@ from spark_volcano._cli.parser import CommandParser
 from spark_volcano._errors import InputError
 from spark_volcano._gang import documents as files
 from spark_volcano._gang.marks import Object
-from spark_volcano._gang.names import is_dns_label, is_dns_subdomain
+from spark_volcano._gang.names import is_dns_subdomain
 from spark_volcano._gang.quantity import describe, parse_resources
 from spark_volcano._kube import connection
 from spark_volcano._workloads.check import check
@@ -28,8 +28,7 @@ def gang_command(argv: Sequence[str]) -> int:
     flags = gang_parser().parse_args(argv)
     if flags.follow and not flags.apply:
         raise InputError("--follow keeps an applied group in step. Add --apply.")
-    if flags.namespace is not None and not is_dns_label(flags.namespace):
-        raise InputError(f"--namespace {flags.namespace!r} is not valid. Use a-z, 0-9 and '-'.")
+    connection.check_namespace_flag(flags)
     documents = [document for path in flags.files for document in _read(path)]
     if not documents:
         names = ", ".join("stdin" if path == "-" else path for path in flags.files)

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 
 from spark_volcano._cli.parser import CommandParser
 from spark_volcano._errors import InputError
-from spark_volcano._gang.names import is_dns_label
 from spark_volcano._kube import connection
 from spark_volcano._kube.client import Client
 from spark_volcano._planner.job import is_kubernetes, read_job
@@ -39,8 +38,7 @@ class Parser(CommandParser):
 
 def spark_job(flags: argparse.Namespace, more: Sequence[str] = ()) -> Job:
     """The keys that a job would have here, with the flags as spark-submit's options."""
-    if flags.namespace is not None and not is_dns_label(flags.namespace):
-        raise InputError(f"--namespace {flags.namespace!r} is not valid. Use a-z, 0-9 and '-'.")
+    connection.check_namespace_flag(flags)
     if flags.namespace and getattr(flags, "all_namespaces", False):
         raise InputError("--namespace and --all-namespaces are both given. Keep one.")
     words = [word for pair in flags.conf for word in ("--conf", pair)]

@@ -1,6 +1,5 @@
 """Why a PodGroup, ours or not, waits: one cause, in figures."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -12,6 +11,7 @@ from spark_volcano._gang.quantity import Resources, add, describe, times
 from spark_volcano._kube.client import Client
 from spark_volcano._kube.resources import EVENTS, NODES, POD_GROUPS, QUEUES, QUOTAS
 from spark_volcano._protocol import pod_state, quota
+from spark_volcano._protocol.fair_share import blames_nodes
 from spark_volcano._protocol.outcome import driver_outcome
 from spark_volcano._protocol.record import Group, Stage, describe_duration, queue_of, read_groups
 from spark_volcano._protocol.view import STALE
@@ -61,7 +61,7 @@ def explain(client: Client, group: Object, pods: Sequence[Object]) -> Explanatio
 
 
 def _by_stage(client: Client, group: Group, pods: Sequence[Object]) -> Explanation | None:
-    driver = next((pod for pod in pods if pod_state.role(pod) == marks.DRIVER), None)
+    driver = pod_state.driver_among(pods)
     if driver and (outcome := driver_outcome(driver)):
         return Explanation("ended", outcome.message)
     silence = client.now() - group.heartbeat
@@ -161,7 +161,7 @@ def _no_room(
     if text := shortfall(queues.capability(queue), queues.allocated(queue), in_queue):
         return Explanation("queue-full", f"queue {name} {text}")
     if machines is not None and listed is not None:
-        parents = {each["spec"].get("parent") for each in listed} | {"root"}
+        parents = queues.parents(listed)
         leaves = [each for each in listed if each["metadata"]["name"] not in parents]
         room = add(*map(nodes.allocatable, machines))
         if text := shortfall(room, add(*map(queues.allocated, leaves)), holders):
@@ -170,7 +170,7 @@ def _no_room(
     verdict = _verdict(client, group, pods)
     if "queue resource quota insufficient" in verdict:
         return Explanation("queue-full", f"queue {name} is full: {verdict}{_held_by(in_queue)}")
-    tried = pods and verdict and admitted and not re.search(r"\d+/\d+ nodes", verdict)
+    tried = pods and verdict and admitted and not blames_nodes(verdict)
     if tried and queue:
         rivals = _waiting_queues(client, metadata["namespace"]) - {name}
         message = f"{who} needs {describe(total)}, more than is left of the fair share of queue "

@@ -79,7 +79,7 @@ def _queue(client: Client, group: Object) -> Iterator[Problem]:
     listed = client.list_if_allowed(QUEUES, None)
     by_name = {each["metadata"]["name"]: each for each in listed or []}
     queue = client.get(QUEUES, None, name) if listed is None else by_name.get(name)
-    parents = {(each.get("spec") or {}).get("parent") for each in by_name.values()} | {"root"}
+    parents = queues.parents(listed or [])
     leaves = sorted(by_name.keys() - parents)
     choices = difflib.get_close_matches(name, leaves, 1) or leaves[:10]
     other = f"choose another queue ({', '.join(choices)})" if choices else "choose another queue"

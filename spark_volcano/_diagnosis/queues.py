@@ -40,6 +40,11 @@ def state(queue: Object) -> str:
     return str((queue.get("status") or {}).get("state") or "")
 
 
+def parents(listed: Sequence[Object]) -> set[str | None]:
+    """The names of the queues that are no leaves."""
+    return {(queue.get("spec") or {}).get("parent") for queue in listed} | {"root"}
+
+
 def gang_size(group: Object) -> Resources:
     """Ours keep it in their record, since `minResources` comes and goes."""
     ours = read_groups([group])

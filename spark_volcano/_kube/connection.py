@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from spark_volcano._errors import InputError
+from spark_volcano._gang.names import is_dns_label
 
 if TYPE_CHECKING:
     from spark_volcano._kube.client import Client
@@ -66,6 +67,11 @@ def add_cluster_flags(parser: argparse.ArgumentParser) -> None:
     flags.add_argument("-n", "--namespace", help="the namespace")
     flags.add_argument("--kubeconfig", metavar="FILE", help="default: KUBECONFIG, ~/.kube/config")
     flags.add_argument("--context", help="the kubeconfig's context (default: the current one)")
+
+
+def check_namespace_flag(flags: argparse.Namespace) -> None:
+    if flags.namespace is not None and not is_dns_label(flags.namespace):
+        raise InputError(f"--namespace {flags.namespace!r} is not valid. Use a-z, 0-9 and '-'.")
 
 
 def kubeconfig_flag(flags: argparse.Namespace) -> str | None:

@@ -12,6 +12,7 @@ from spark_volcano._kube.resources import PODS
 from spark_volcano._launch.gang import Gang, connect_as_spark
 from spark_volcano._planner import keys
 from spark_volcano._planner.model import Blueprint, Job
+from spark_volcano._protocol.placeholders import owner_reference
 from spark_volcano._protocol.view import HEARTBEAT, Launch
 from spark_volcano._supervisor.launcher import Launcher
 from spark_volcano._supervisor.result import Result
@@ -104,7 +105,7 @@ def _home_pod(client: Client, job: Job, reporter: Reporter) -> Object | None:
             return None
     else:
         return None
-    return {"apiVersion": "v1", "kind": "Pod", "name": name, "uid": pod["metadata"]["uid"]}
+    return owner_reference(pod)
 
 
 def _is_own_address(address: str | None) -> bool:

@@ -20,7 +20,7 @@ from spark_volcano._planner.job import is_kubernetes
 from spark_volcano._planner.model import Blueprint, Job
 from spark_volcano._planner.pods import spark_container
 from spark_volcano._protocol.decide import parked_spec
-from spark_volcano._protocol.record import Record, Stage, stage_annotations
+from spark_volcano._protocol.record import Record, Stage, describe_executors, stage_annotations
 from spark_volcano._supervisor.launcher import Launcher
 from spark_volcano._supervisor.supervisor import Supervisor
 
@@ -102,6 +102,6 @@ def _require_images(blueprint: Blueprint) -> None:
 
 
 def _summary(record: Record) -> str:
-    executors = f"{record.executors} executor{'' if record.executors == 1 else 's'}"
+    executors = describe_executors(record.executors)
     members = f"a driver and {executors}" if record.cluster_mode else executors
     return f"{members}, {describe(parse_resources(record.min_resources))}"

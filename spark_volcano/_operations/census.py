@@ -26,8 +26,8 @@ class Census:
 
     def view(self, key: Key) -> View:
         pods = self.pods.get(key, [])
-        drivers = [pod for pod in pods if pod_state.role(pod) == marks.DRIVER]
-        ended = driver_outcome(drivers[0]) if drivers else None
+        driver = pod_state.driver_among(pods)
+        ended = driver_outcome(driver) if driver else None
         return View(self.now, self.groups.get(key), pods, ended)
 
 

@@ -23,7 +23,7 @@ class Found:
 
     @property
     def driver(self) -> Object | None:
-        return next((pod for pod in self.pods if pod_state.role(pod) == marks.DRIVER), None)
+        return pod_state.driver_among(self.pods)
 
     def require_ours(self, verb: str) -> None:
         if not (is_ours(self.group) if self.group else all(map(was_submitted, self.pods))):

@@ -8,7 +8,7 @@ from spark_volcano._kube.client import Client
 from spark_volcano._kube.resources import QUEUES
 from spark_volcano._operations.census import take_census
 from spark_volcano._protocol import pod_state
-from spark_volcano._protocol.record import Group, queue_of
+from spark_volcano._protocol.record import Group
 from spark_volcano._protocol.view import View
 
 
@@ -29,7 +29,7 @@ def _job(group: Group, view: View) -> Object:
         "name": group.name,
         "namespace": group.stored["metadata"]["namespace"],
         "app": record.app,
-        "queue": queue_of(group.stored),
+        "queue": group.queue,
         "phase": "ended" if view.ended else group.stage.value,
         "gang": {
             "driver": record.cluster_mode,

@@ -11,6 +11,7 @@ from spark_volcano._protocol.record import (
     Record,
     Stage,
     describe_duration,
+    describe_executors,
     stage_annotations,
 )
 from spark_volcano._protocol.view import (
@@ -191,7 +192,7 @@ def _queued(view: View, group: Group) -> Step:
 def _handover(view: View, group: Group) -> Step:
     record, driver = group.record, view.driver
     held, executors = view.with_role(marks.PLACEHOLDER), view.with_role(marks.EXECUTOR)
-    progress = f"gang bound: the driver and room for {_count(record.executors)}"
+    progress = f"gang bound: the driver and room for {describe_executors(record.executors)}"
     if view.now < group.since + PROPAGATION:
         return Step(wake_at=group.since + PROPAGATION, progress=progress)
 
@@ -248,7 +249,7 @@ def _running(view: View, group: Group) -> Step:
     if held := view.with_role(marks.PLACEHOLDER):
         return Step(Release(held))
     wanted = group.record.executors
-    progress = f"running with {_count(wanted)} up" if wanted else "running"
+    progress = f"running with {describe_executors(wanted)} up" if wanted else "running"
     waits = any(map(pod_state.is_waiting, view.with_role(marks.EXECUTOR)))
     return Step(progress=progress if _is_whole(view, group) else None, blocked=waits)
 
@@ -302,7 +303,7 @@ def _queue(view: View, group: Group, began: float, progress: str) -> Step:
     limit = group.record.queue_timeout
     if limit is not None and view.now >= began + limit:
         message = f"No room within {describe_duration(limit)} (spark.volcano.queueTimeout)."
-        return Step(Finish(Outcome(Ending.TIMED_OUT, message)))
+        return Step(Finish(Outcome(Ending.TIMED_OUT, message, needs_reason=True)))
     return Step(wake_at=None if limit is None else began + limit, progress=progress, blocked=True)
 
 
@@ -322,7 +323,3 @@ def _settled_at(executors: list[Object]) -> float:
 def _also_wake(step: Step, moment: float | None) -> Step:
     moments = [each for each in (step.wake_at, moment) if each is not None]
     return dataclasses.replace(step, wake_at=min(moments, default=None))
-
-
-def _count(executors: int) -> str:
-    return f"{executors} executor{'' if executors == 1 else 's'}"

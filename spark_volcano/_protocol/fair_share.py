@@ -21,6 +21,11 @@ NOWHERE = "spark-volcano-standing-aside"
 _ABOUT_NODES = re.compile(r"\d+/\d+ nodes")
 
 
+def blames_nodes(verdict: str) -> bool:
+    """Of Volcano's message on a pod that it could not place."""
+    return bool(_ABOUT_NODES.search(verdict))
+
+
 def lacks_only_share(view: View, group: Group) -> bool:
     """Whether Volcano has tried to place the gang, and has found no fault with the nodes."""
     if group.stage is Stage.STARTING and group.record.placeholder:
@@ -33,7 +38,7 @@ def lacks_only_share(view: View, group: Group) -> bool:
         pod_state.condition(pod, "PodScheduled").get("message")
         for pod in filter(pod_state.is_waiting, pods)
     ]
-    return bool(verdicts) and all(each and not _ABOUT_NODES.search(each) for each in verdicts)
+    return bool(verdicts) and all(each and not blames_nodes(each) for each in verdicts)
 
 
 def claim(view: View, group: Group) -> Patch:

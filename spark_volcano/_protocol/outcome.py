@@ -23,6 +23,8 @@ class Outcome:
     message: str
     exit_code: int = 0
     """The driver's or spark-submit's own, where one of them exited."""
+    needs_reason: bool = False
+    """The job ended in a wait whose cause only the cluster can tell."""
 
     def error(self) -> _errors.SparkVolcanoError | None:
         """None when the driver ran to its own end, whatever its code."""

@@ -1,5 +1,7 @@
 """Questions about a live pod."""
 
+from collections.abc import Iterable
+
 from spark_volcano._gang import marks
 from spark_volcano._gang.marks import Object
 from spark_volcano._protocol.record import parse_time
@@ -15,6 +17,10 @@ def name(pod: Object) -> str:
 def role(pod: Object) -> str | None:
     found: str | None = (pod["metadata"].get("labels") or {}).get(marks.ROLE_LABEL)
     return found
+
+
+def driver_among(pods: Iterable[Object]) -> Object | None:
+    return next((pod for pod in pods if role(pod) == marks.DRIVER), None)
 
 
 def group_name(pod: Object) -> str | None:

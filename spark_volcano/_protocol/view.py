@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
 
-from spark_volcano._gang import marks
 from spark_volcano._gang.marks import Object
 from spark_volcano._protocol import pod_state
 from spark_volcano._protocol.outcome import Outcome
@@ -46,7 +45,7 @@ class View:
 
     @property
     def driver(self) -> Object | None:
-        return next(iter(self.with_role(marks.DRIVER)), None)
+        return pod_state.driver_among(self.pods)
 
 
 @dataclass(frozen=True)

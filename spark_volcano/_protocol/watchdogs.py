@@ -56,7 +56,8 @@ def watch_creation(view: View, group: Group) -> Step:
     return _lost(
         f"The driver {name} cannot start: none of its containers ran in "
         f"{describe_duration(patience)}. Check its volumes, or for a slow image raise "
-        "spark.volcano.handover.timeout."
+        "spark.volcano.handover.timeout.",
+        needs_reason=True,
     )
 
 
@@ -83,5 +84,5 @@ def watch_submitter(view: View, group: Group) -> Step:
     return _lost(f"The job is abandoned: its submitter has been silent for {silence}.")
 
 
-def _lost(message: str) -> Step:
-    return Step(Finish(Outcome(Ending.LOST, message)))
+def _lost(message: str, *, needs_reason: bool = False) -> Step:
+    return Step(Finish(Outcome(Ending.LOST, message, needs_reason=needs_reason)))

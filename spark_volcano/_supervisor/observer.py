@@ -88,16 +88,12 @@ class Observer:
 
     def watch_claims(self) -> None:
         """In all namespaces if we may, else in this one. It lasts while the job is queued."""
-        for namespace in (None, self._namespace):
-            if self._claims is None and (namespace or self._may_watch_all()):
-                self._claims = Mirror(
-                    self._client,
-                    POD_GROUPS,
-                    namespace,
-                    labels=marks.CLAIM_LABEL,
-                    on_change=self._changed,
-                ).start()
-                self.wake()
+        if self._claims is None:
+            scope = None if self._may_watch_all() else self._namespace
+            self._claims = Mirror(
+                self._client, POD_GROUPS, scope, labels=marks.CLAIM_LABEL, on_change=self._changed
+            ).start()
+            self.wake()
 
     def wake(self) -> None:
         self._changes.put(None)

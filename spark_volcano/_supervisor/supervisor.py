@@ -96,7 +96,7 @@ class Supervisor:
             look_at = self._narrator.tell(view, step)
             if isinstance(step.action, Finish):
                 return self._finish(view, step.action.outcome)
-            held_back = view.now < self._not_before and _takes_turn(view, step)
+            held_back = view.now < self._not_before and _takes_quota(view, step)
             if step.action and not held_back:
                 self._act(view, step)
             elif _reached(until, view) or (stop_at is not None and view.now >= stop_at):
@@ -213,7 +213,7 @@ class Supervisor:
                 assert self._launcher is not None
                 self._launcher.start(self._observer.wake)
             case Patch(body):
-                self._patch(view, self._remeasured(body) if _takes_turn(view, step) else body)
+                self._patch(view, self._remeasured(body) if _takes_quota(view, step) else body)
             case Place(pods):
                 self._place(view, list(pods))
             case Release(pods):
@@ -287,8 +287,7 @@ class Supervisor:
             self._log = DriverLog(self._client, view.driver, self._reporter)
 
     def _finish(self, view: View, outcome: Outcome) -> Result:
-        stuck = outcome.ending is Ending.LOST and "none of its containers" in outcome.message
-        if (stuck or outcome.ending is Ending.TIMED_OUT) and (reason := self._narrator.look(view)):
+        if outcome.needs_reason and (reason := self._narrator.look(view)):
             outcome = dataclasses.replace(
                 outcome, message=f"{outcome.message} Last reason: {reason}"
             )
@@ -309,8 +308,7 @@ class Supervisor:
         return self.result(outcome)
 
 
-def _takes_turn(view: View, step: Step) -> bool:
-    """Whether the step would take quota."""
+def _takes_quota(view: View, step: Step) -> bool:
     if isinstance(step.action, Patch) and view.group and view.group.stage is Stage.QUOTA:
         stage = step.action.body["metadata"].get("annotations", {}).get(marks.STAGE_ANNOTATION)
         return bool(stage == Stage.SUBMITTING)
