@@ -29,5 +29,6 @@ QUEUE_ANNOTATION = "spark-volcano/queue"
 """On a group that stands aside: its real queue."""
 
 VOLCANO_GROUP_ANNOTATION = "scheduling.k8s.io/group-name"
+VOLCANO_QUEUE_ANNOTATION = "scheduling.volcano.sh/queue-name"
 VOLCANO_TASK_ANNOTATION = "volcano.sh/task-spec"
 VOLCANO_PREEMPTABLE_ANNOTATION = "volcano.sh/preemptable"

@@ -78,3 +78,7 @@ def describe_amount(resource: str, amount: Fraction) -> str:
     if resource.endswith("cpu"):
         return f"{float(amount):.3f}".rstrip("0").rstrip(".")
     return format_quantity(resource, amount)
+
+
+def describe_executors(count: int) -> str:
+    return f"{count} executor{'' if count == 1 else 's'}"

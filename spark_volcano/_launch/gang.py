@@ -8,7 +8,7 @@ from spark_volcano._diagnosis.preflight import check_volcano
 from spark_volcano._errors import InputError
 from spark_volcano._gang import marks
 from spark_volcano._gang.marks import Object
-from spark_volcano._gang.quantity import describe, parse_resources
+from spark_volcano._gang.quantity import describe, describe_executors, parse_resources
 from spark_volcano._gang.report import Reporter
 from spark_volcano._kube.client import Client
 from spark_volcano._kube.connection import connect, spark_access
@@ -20,7 +20,7 @@ from spark_volcano._planner.job import is_kubernetes
 from spark_volcano._planner.model import Blueprint, Job
 from spark_volcano._planner.pods import spark_container
 from spark_volcano._protocol.decide import parked_spec
-from spark_volcano._protocol.record import Record, Stage, describe_executors, stage_annotations
+from spark_volcano._protocol.record import Record, Stage, stage_annotations
 from spark_volcano._supervisor.launcher import Launcher
 from spark_volcano._supervisor.supervisor import Supervisor
 

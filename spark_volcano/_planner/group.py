@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from spark_volcano._errors import InputError
 from spark_volcano._gang import marks
-from spark_volcano._gang.marks import Object
+from spark_volcano._gang.marks import VOLCANO_QUEUE_ANNOTATION, Object
 from spark_volcano._gang.podgroup import build_pod_group
 from spark_volcano._gang.quantity import Resources, describe, parse_resources
 from spark_volcano._planner import keys
@@ -13,8 +13,6 @@ from spark_volcano._planner.conf import Conf
 from spark_volcano._planner.model import Job
 from spark_volcano._planner.pods import read_labels
 from spark_volcano._planner.sources import read_group_template
-
-_QUEUE_ANNOTATION = "scheduling.volcano.sh/queue-name"
 
 
 def plan_group(
@@ -68,14 +66,16 @@ def _queue(conf: Conf, spec: Object, pods: Iterable[Object], notices: list[str])
     """Volcano reads a pod's queue annotation only for a group of its own making, so we do."""
     annotated = list(
         dict.fromkeys(
-            filter(None, (p["metadata"]["annotations"].get(_QUEUE_ANNOTATION) for p in pods))
+            filter(None, (p["metadata"]["annotations"].get(VOLCANO_QUEUE_ANNOTATION) for p in pods))
         )
     )
     queue: str = keys.QUEUE.given(conf) or spec.get("queue") or next(iter(annotated), "")
     queue = queue or keys.QUEUE.value(conf)
     for other in annotated:
         if other != queue:
-            notices.append(f"The queue is {queue}, not {other} as {_QUEUE_ANNOTATION} has it.")
+            notices.append(
+                f"The queue is {queue}, not {other} as {VOLCANO_QUEUE_ANNOTATION} has it."
+            )
     return queue
 
 

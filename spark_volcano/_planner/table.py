@@ -9,6 +9,7 @@ from spark_volcano._gang.quantity import (
     Resources,
     add,
     describe_amount,
+    describe_executors,
     parse_quantity,
     parse_resources,
     times,
@@ -86,7 +87,7 @@ def _why_so_many(blueprint: Blueprint) -> str:
 
 def _promise(blueprint: Blueprint) -> str:
     count, mode = blueprint.executors, blueprint.settings.gang
-    executors = f"{count} executor{'' if count == 1 else 's'}"
+    executors = describe_executors(count)
     if not blueprint.job.cluster_mode:
         return f"room for {executors} is taken at once." if count else "nothing is reserved."
     if not count:

@@ -4,6 +4,7 @@ import dataclasses
 
 from spark_volcano._gang import marks
 from spark_volcano._gang.marks import Object
+from spark_volcano._gang.quantity import describe_executors
 from spark_volcano._protocol import fair_share, placeholders, pod_state, quota, watchdogs
 from spark_volcano._protocol.outcome import Ending, Outcome, client_outcome
 from spark_volcano._protocol.record import (
@@ -11,7 +12,6 @@ from spark_volcano._protocol.record import (
     Record,
     Stage,
     describe_duration,
-    describe_executors,
     stage_annotations,
 )
 from spark_volcano._protocol.view import (

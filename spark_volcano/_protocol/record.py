@@ -154,7 +154,3 @@ def describe_duration(seconds: float) -> str:
     if minutes >= 60:
         return f"{minutes // 60}h{minutes % 60:02}m"
     return f"{minutes}m{rest:02}s" if minutes else f"{rest}s"
-
-
-def describe_executors(count: int) -> str:
-    return f"{count} executor{'' if count == 1 else 's'}"

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from spark_volcano._gang.documents import Origins
-from spark_volcano._gang.marks import VOLCANO_GROUP_ANNOTATION, Object
+from spark_volcano._gang.marks import Object
 from spark_volcano._gang.quantity import parse_resources
+from spark_volcano._protocol import pod_state
 from spark_volcano._workloads import ray
 from spark_volcano._workloads.fields import Document
 from spark_volcano._workloads.groups import sizes
@@ -44,9 +45,7 @@ def wanted(gang: Gang, workload: Object, ray_cluster: Object | None = None) -> W
 def has_pods(group: str, pods: list[Object]) -> bool:
     """A pod that is being deleted still fills its node."""
     return any(
-        pod["metadata"].get("annotations", {}).get(VOLCANO_GROUP_ANNOTATION) == group
-        and pod["status"]["phase"] not in ("Succeeded", "Failed")
-        for pod in pods
+        pod_state.group_name(pod) == group and not pod_state.is_finished(pod) for pod in pods
     )
 
 

@@ -18,8 +18,6 @@ WRITER_ANNOTATION = "spark-volcano/writer"
 MINIMUM_ANNOTATION = "spark-volcano/min-member"
 POLICY_ANNOTATION = "spark-volcano/scheduling-policy"
 
-QUEUE_ANNOTATION = "scheduling.volcano.sh/queue-name"
-
 
 @dataclass(frozen=True)
 class Options:

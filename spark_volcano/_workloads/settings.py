@@ -2,12 +2,11 @@
 
 from dataclasses import replace
 
-from spark_volcano._gang.marks import Object
+from spark_volcano._gang.marks import VOLCANO_QUEUE_ANNOTATION, Object
 from spark_volcano._gang.names import is_dns_subdomain
 from spark_volcano._workloads.fields import Document, Field, first_present
 from spark_volcano._workloads.model import (
     MINIMUM_ANNOTATION,
-    QUEUE_ANNOTATION,
     WRITER_ANNOTATION,
     Conversion,
     Operator,
@@ -31,7 +30,7 @@ def settle_name(flag: str | None, *places: Field) -> str | None:
 
 def stray_queues(*holders: Field) -> list[Field]:
     """Where people name a queue for an operator that does not look there."""
-    return [holder.annotation(QUEUE_ANNOTATION) for holder in holders]
+    return [holder.annotation(VOLCANO_QUEUE_ANNOTATION) for holder in holders]
 
 
 def keep(place: Field, value: object, conversion: Conversion, reader: str) -> None:

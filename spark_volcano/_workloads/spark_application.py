@@ -1,14 +1,19 @@
 """SparkApplication, of spark-operator, which writes the group from `batchSchedulerOptions`."""
 
 from spark_volcano._errors import PreflightError
-from spark_volcano._gang.marks import DRIVER, EXECUTOR, VOLCANO_GROUP_ANNOTATION
+from spark_volcano._gang.marks import (
+    DRIVER,
+    EXECUTOR,
+    VOLCANO_GROUP_ANNOTATION,
+    VOLCANO_QUEUE_ANNOTATION,
+)
 from spark_volcano._gang.quantity import describe, format_resources
 from spark_volcano._planner import keys
 from spark_volcano._workloads import settings
 from spark_volcano._workloads.amounts import read_amounts
 from spark_volcano._workloads.fields import Document
 from spark_volcano._workloads.groups import Group, Placement, operators_group
-from spark_volcano._workloads.model import QUEUE_ANNOTATION, Conversion, Gang, Kind, resources_of
+from spark_volcano._workloads.model import Conversion, Gang, Kind, resources_of
 from spark_volcano._workloads.spark_pods import spark_roles
 from spark_volcano._workloads.templates import use_volcano
 
@@ -52,7 +57,7 @@ def convert(app: Document, conversion: Conversion) -> Gang:
 
     strays = [
         *settings.stray_queues(app),
-        *(p["annotations"].entry(QUEUE_ANNOTATION) for p in pods),
+        *(p["annotations"].entry(VOLCANO_QUEUE_ANNOTATION) for p in pods),
     ]
     placement = Placement(
         settings.settle_name(options.queue, chosen["queue"], conf.entry(keys.QUEUE.name), *strays),

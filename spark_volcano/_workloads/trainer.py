@@ -1,7 +1,7 @@
 """TrainJob, of Kubeflow Trainer 2. Its pod templates are in a runtime that other jobs may share."""
 
 from spark_volcano._gang.documents import Origins
-from spark_volcano._gang.marks import VOLCANO_GROUP_ANNOTATION
+from spark_volcano._gang.marks import VOLCANO_GROUP_ANNOTATION, VOLCANO_QUEUE_ANNOTATION
 from spark_volcano._workloads import settings
 from spark_volcano._workloads.amounts import unrequested
 from spark_volcano._workloads.fields import Document, Field, first_present
@@ -9,7 +9,6 @@ from spark_volcano._workloads.groups import Group, Placement, operators_group
 from spark_volcano._workloads.model import (
     MINIMUM_ANNOTATION,
     OURS_LABEL,
-    QUEUE_ANNOTATION,
     Conversion,
     Gang,
     Kind,
@@ -176,8 +175,8 @@ def _placement(
 ) -> Placement:
     options, spec = conversion.options, runtime["spec"]
     overrides = settings.stray_queues(*patches_of(job))
-    overrides.append(job["spec"]["annotations"].entry(QUEUE_ANNOTATION))  # Trainer 2.1
-    home = spec["template"].annotation(QUEUE_ANNOTATION)
+    overrides.append(job["spec"]["annotations"].entry(VOLCANO_QUEUE_ANNOTATION))  # Trainer 2.1
+    home = spec["template"].annotation(VOLCANO_QUEUE_ANNOTATION)
     own = settings.settle_name(options.queue, *overrides, *settings.stray_queues(job))
     strays = settings.stray_queues(runtime, *templates)
     queue = own or settings.settle_name(None, home, *strays) or given.queue
