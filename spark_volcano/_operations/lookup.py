@@ -1,6 +1,5 @@
 """From a name that a user typed to a job."""
 
-import difflib
 from dataclasses import dataclass
 
 from spark_volcano._errors import InputError
@@ -9,6 +8,7 @@ from spark_volcano._gang.marks import Object
 from spark_volcano._gang.names import is_dns_subdomain
 from spark_volcano._kube.client import Client
 from spark_volcano._kube.resources import POD_GROUPS, PODS
+from spark_volcano._planner.spelling import closest
 from spark_volcano._protocol import pod_state
 from spark_volcano._protocol.record import is_ours
 from spark_volcano._supervisor.teardown import selector
@@ -52,7 +52,7 @@ def find_job(client: Client, namespace: str, name: str) -> Found:
         if group or pods:
             return Found(name, group, pods)
     names = [each["metadata"]["name"] for each in client.list(POD_GROUPS, namespace)]
-    likely = [each for each in names if each.startswith(name)][:3]
-    likely = likely or difflib.get_close_matches(name, names, 1)
-    fix = f"Did you mean {' or '.join(likely)}?" if likely else "`spark-volcano status` lists them."
+    begun = [each for each in names if each.startswith(name)]
+    likely = " or ".join(begun[:3]) or closest(name, names)
+    fix = f"Did you mean {likely}?" if likely else "`spark-volcano status` lists them."
     raise InputError(f"There is no job {name} in namespace {namespace}. {fix}")

@@ -1,6 +1,8 @@
 """Tell a slip of the fingers from another word."""
 
+import re
 from collections.abc import Iterable
+from unicodedata import normalize
 
 
 def is_slip(typed: str, meant: str, edits: int = 2) -> bool:
@@ -9,6 +11,14 @@ def is_slip(typed: str, meant: str, edits: int = 2) -> bool:
         return False
     typed, meant = typed.lower(), meant.lower()
     return len(set(typed) ^ set(meant)) <= 2 * edits and _within(typed, meant, edits)
+
+
+def is_misspelling(typed: str, meant: str) -> bool:
+    """The same but for case, width and punctuation or, in a long word, for one slip."""
+    if typed == meant:
+        return False
+    typed, meant = (re.sub(r"[\W_]", "", normalize("NFKC", text)) for text in (typed, meant))
+    return is_slip(typed, meant, edits=1 if len(meant) >= 6 else 0)
 
 
 def likely_meant(typed: str, words: Iterable[str], edits: int = 2) -> str | None:

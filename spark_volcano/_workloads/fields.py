@@ -1,14 +1,13 @@
 """Read and edit a manifest by path, so that every complaint names its file, line and field."""
 
 import copy
-import re
 from collections.abc import Iterator, Sequence
 from typing import Any
-from unicodedata import normalize
 
 from spark_volcano._errors import InputError
 from spark_volcano._gang.documents import Origins
 from spark_volcano._gang.marks import Object
+from spark_volcano._planner.spelling import is_misspelling
 
 _INT32_MAX = 2**31 - 1
 
@@ -179,15 +178,3 @@ class Document(Field):
 
 def first_present(*fields: Field) -> Field | None:
     return next((field for field in fields if field.value not in (None, "")), None)
-
-
-def is_misspelling(written: str, meant: str) -> bool:
-    """The same but for case, width and punctuation or, in a long word, for one slip of the hand."""
-    if written == meant:
-        return False
-    a, b = (re.sub(r"[\W_]", "", normalize("NFKC", text).lower()) for text in (written, meant))
-    if a == b or len(b) < 6:
-        return a == b
-    while a and b and a[0] == b[0]:
-        a, b = a[1:], b[1:]
-    return a[1:] in (b, b[1:]) or a == b[1:] or a[1::-1] + a[2:] == b
