@@ -4,7 +4,9 @@ import dataclasses
 import sys
 from collections.abc import Sequence
 
-from spark_volcano._cli.options import NAMESPACE_KEY, Parser, locate, print_json, spark_job
+from spark_volcano._cli.options import NAMESPACE_KEY, Parser, locate, spark_job
+from spark_volcano._cli.output import print_json
+from spark_volcano._cli.own_options import parse_own_options
 from spark_volcano._diagnosis.findings import Finding, run_checks
 from spark_volcano._diagnosis.preflight import check_volcano
 from spark_volcano._diagnosis.probe import probe_scheduler
@@ -14,7 +16,6 @@ from spark_volcano._launch.checks import check_job
 from spark_volcano._launch.masking import redactor_of_job
 from spark_volcano._launch.measure import measure
 from spark_volcano._launch.spark_submit import find_spark_submit
-from spark_volcano._planner import arguments
 from spark_volcano._planner.blueprint import plan_job
 from spark_volcano._planner.model import Job
 
@@ -32,8 +33,7 @@ def doctor_parser() -> Parser:
 
 
 def doctor_command(argv: Sequence[str]) -> int:
-    own, of_spark = _split(argv)
-    flags = doctor_parser().parse_args(own)
+    flags, of_spark = parse_own_options(doctor_parser(), argv)
     job = spark_job(flags, of_spark)
     if "spark.submit.deployMode" not in job.conf:
         job = spark_job(flags, ["--deploy-mode", "cluster", *of_spark])
@@ -55,21 +55,6 @@ def doctor_command(argv: Sequence[str]) -> int:
         for each in findings:
             print(f"{each.level:<8}{each.check}{': ' * bool(each.message)}{each.message}")
     return 0 if healthy else PreflightError.exit_code
-
-
-def _split(argv: Sequence[str]) -> tuple[list[str], list[str]]:
-    """Our flags, and the rest. What follows the application is the application's."""
-    own: list[str] = []
-    rest: list[str] = []
-    words, flags = list(argv), doctor_parser().flags()
-    while words and words[0].startswith("-"):
-        name = words[0].partition("=")[0]
-        ours = flags.get(name)
-        takes_value = ours.nargs != 0 if ours else name in arguments.VALUE_OPTIONS
-        width = 2 if takes_value and name == words[0] else 1
-        (own if ours else rest).extend(words[:width])
-        del words[:width]
-    return own, rest + words
 
 
 def _of_spark(job: Job) -> list[Finding]:

@@ -3,7 +3,7 @@
 import contextlib
 import sys
 
-from spark_volcano._cli.main import silence_stdout
+from spark_volcano._cli.output import silence_stdout
 from spark_volcano._supervisor.result import Result
 
 

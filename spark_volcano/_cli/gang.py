@@ -1,11 +1,11 @@
 """`spark-volcano gang`: give other operators' workloads the right gang."""
 
 import argparse
-import json
 import sys
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
+from spark_volcano._cli.output import print_json
 from spark_volcano._cli.parser import CommandParser
 from spark_volcano._errors import InputError
 from spark_volcano._gang import documents as files
@@ -183,7 +183,7 @@ def _print_json(conversion: Conversion, **more: object) -> None:
     }
     if len(groups) > 1:
         report["podGroups"] = groups
-    print(json.dumps(report | more, indent=2))
+    print_json(report | more)
 
 
 def _say(text: str) -> None:

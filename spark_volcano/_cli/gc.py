@@ -3,7 +3,8 @@
 import dataclasses
 from collections.abc import Sequence
 
-from spark_volcano._cli.options import Parser, locate, print_json
+from spark_volcano._cli.options import Parser, locate
+from spark_volcano._cli.output import print_json
 from spark_volcano._errors import ClusterError
 from spark_volcano._launch.console import Console
 from spark_volcano._launch.masking import redactor_of_record

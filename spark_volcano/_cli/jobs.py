@@ -5,7 +5,8 @@ import shlex
 from collections.abc import Sequence
 
 from spark_volcano._cli.ending import report_end
-from spark_volcano._cli.options import Parser, locate, print_json
+from spark_volcano._cli.options import Parser, locate
+from spark_volcano._cli.output import print_json
 from spark_volcano._diagnosis.explain import Explanation, explain
 from spark_volcano._errors import InputError
 from spark_volcano._kube.client import Client

@@ -1,8 +1,6 @@
 """The `spark-volcano` command: finds the subcommand, and turns errors into an exit status."""
 
 import contextlib
-import difflib
-import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -11,7 +9,9 @@ from typing import NoReturn
 
 from spark_volcano._cli import commands
 from spark_volcano._cli.commands import COMMANDS
+from spark_volcano._cli.output import silence_stdout
 from spark_volcano._errors import InputError, SparkVolcanoError
+from spark_volcano._planner.spelling import closest
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -37,11 +37,6 @@ def submit_main() -> int:
     return main(["submit", *sys.argv[1:]])
 
 
-def silence_stdout() -> None:
-    """Its reader has gone, and Python would complain of that at exit."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-
-
 def _dispatch(argv: list[str]) -> int:
     if argv[:1] == ["help"] and len(argv) == 2:
         argv = [argv[1], "--help"]
@@ -57,8 +52,8 @@ def _dispatch(argv: list[str]) -> int:
     if name not in COMMANDS:
         if name.startswith("-"):
             raise InputError("The command comes first, as in `spark-volcano submit ARGS`.")
-        likely = difflib.get_close_matches(name, COMMANDS, 1)
-        fix = f"Did you mean {likely[0]}?" if likely else "See `spark-volcano --help`."
+        likely = closest(name, COMMANDS)
+        fix = f"Did you mean {likely}?" if likely else "See `spark-volcano --help`."
         raise InputError(f"There is no command {name}. {fix}")
     return commands.run(name, argv[1:])
 

@@ -1,7 +1,6 @@
 """What the operating commands share: their flags, and the cluster that those lead to."""
 
 import argparse
-import json
 import os
 from collections.abc import Sequence
 
@@ -66,13 +65,3 @@ def locate(flags: argparse.Namespace, job: Job | None = None) -> tuple[Client, s
     namespace = flags.namespace or conf.get(NAMESPACE_KEY)
     # Spark never uses the context's namespace.
     return client, namespace or (None if master else client.credentials.namespace) or "default"
-
-
-def print_json(report: object) -> None:
-    print(json.dumps(report, indent=2))
-
-
-def print_table(rows: Sequence[Sequence[str]]) -> None:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        print("  ".join(cell.ljust(n) for cell, n in zip(row, widths, strict=True)).rstrip())

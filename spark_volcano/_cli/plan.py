@@ -1,10 +1,12 @@
 """`spark-volcano plan` and `spark-volcano render`."""
 
-import json
+import argparse
 import os
 import sys
 from collections.abc import Iterable, Sequence
 
+from spark_volcano._cli.output import print_json
+from spark_volcano._cli.own_options import parse_own_options
 from spark_volcano._cli.parser import CommandParser
 from spark_volcano._errors import InputError
 from spark_volcano._planner import arguments
@@ -44,41 +46,37 @@ def render_parser() -> CommandParser:
 
 
 def plan_command(argv: Sequence[str]) -> int:
-    own, args = _split(argv, plan_parser())
-    if "--help" in own:
-        plan_parser().print_help()
-        return 0
+    flags, args = _parse(plan_parser(), argv)
     planned = plan(args)
-    print(json.dumps(planned.to_dict(), indent=2) if "--json" in own else planned, flush=True)
+    if flags.json:
+        print_json(planned.to_dict())
+    else:
+        print(planned)
+    sys.stdout.flush()
     _tell(planned.notices)
     return 0
 
 
 def render_command(argv: Sequence[str]) -> int:
-    own, args = _split(argv, render_parser())
-    if "--help" in own:
-        render_parser().print_help()
-        return 0
-    if not own.get("--out"):
+    flags, args = _parse(render_parser(), argv)
+    if not flags.out:
         raise InputError("render needs a directory. Put --out DIR before the application.")
-    rendering = render(read_job(args, os.environ), own["--out"])
+    rendering = render(read_job(args, os.environ), flags.out)
     written = ", ".join(path.name for path in rendering.files)
     _tell(rendering.notices)
-    print(f"Wrote {written} in {own['--out']}. To run the job:", file=sys.stderr)
+    print(f"Wrote {written} in {flags.out}. To run the job:", file=sys.stderr)
     print("\n".join(rendering.commands).encode(errors="backslashreplace").decode())
     return 0
 
 
-def _split(argv: Sequence[str], parser: CommandParser) -> tuple[dict[str, str], list[str]]:
-    """The command's own options, from anywhere before the application, and spark-submit's."""
-    takes_value = {name: flag.nargs != 0 for name, flag in parser.flags().items() if name != "-h"}
+def _parse(parser: CommandParser, argv: Sequence[str]) -> tuple[argparse.Namespace, list[str]]:
+    flags, args = parse_own_options(parser, argv)
     with Redactor({}, argv).errors():
-        own, args = arguments.take_options(argv, takes_value)
-        line = arguments.parse_arguments(args) if "--help" not in own else None
-    for option in ("--kill", "--status", "--usage-error", "--version"):
-        if line and line.values(option):
+        line = arguments.parse_arguments(args)
+    for option in sorted(arguments.STARTS_NO_JOB):
+        if line.values(option):
             raise InputError(f"{option} starts no job, so there is nothing to plan. Remove it.")
-    return own, args
+    return flags, args
 
 
 def _tell(notices: Iterable[str]) -> None:

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from spark_volcano._cli.options import Parser, locate, print_json, print_table
+from spark_volcano._cli.options import Parser, locate
+from spark_volcano._cli.output import print_json, print_table
 from spark_volcano._diagnosis.findings import enforce
 from spark_volcano._diagnosis.preflight import check_volcano
 from spark_volcano._gang.marks import Object

@@ -3,10 +3,9 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
 
 from spark_volcano._errors import InputError
-from spark_volcano._planner.spelling import closest, likely_meant
+from spark_volcano._planner.spelling import closest
 
 KEY_OF_OPTION = {
     "--archives": "spark.archives",
@@ -52,7 +51,7 @@ SWITCHES = frozenset(
     {"--help", "--load-spark-defaults", "--supervise", "--usage-error", "--verbose", "--version"}
 )
 _SHORT = {"-c": "--conf", "-h": "--help", "-v": "--verbose"}
-_NO_JOB = frozenset({"--help", "--kill", "--status", "--usage-error", "--version"})
+STARTS_NO_JOB = frozenset({"--help", "--kill", "--status", "--usage-error", "--version"})
 
 # The shells' scripts name their application first, and options may then stand anywhere.
 _LEADING_SHELLS = frozenset({"pyspark-shell-main", "sparkr-shell-main"})
@@ -131,7 +130,7 @@ def parse_arguments(args: Sequence[str]) -> CommandLine:
 def passes_through(args: Sequence[str]) -> bool:
     """Whether spark-submit would start no job: `--help`, `--version`, `--kill` or `--status`."""
     try:
-        return any(name in _NO_JOB for name, _ in parse_arguments(args).given)
+        return any(name in STARTS_NO_JOB for name, _ in parse_arguments(args).given)
     except InputError:
         return False
 
@@ -141,35 +140,6 @@ def with_conf(args: Sequence[str], conf: Mapping[str, str]) -> list[str]:
     end = parse_arguments(args).end_of_options
     added = [word for key, value in conf.items() for word in ("--conf", f"{key}={value}")]
     return [*args[:end], *added, *args[end:]]
-
-
-def take_options(
-    args: Sequence[str], takes_value: Mapping[str, bool]
-) -> tuple[dict[str, str], list[str]]:
-    """Separate a command's own options from spark-submit's. The application keeps all of its."""
-    taken: dict[str, str] = {}
-    rest: list[str] = []
-    words = iter(args)
-    for word in words:
-        name, joined, value = _SHORT.get(word, word).partition("=")
-        if name not in takes_value:
-            is_unknown = name.startswith("-") and name not in VALUE_OPTIONS | SWITCHES
-            if is_unknown and (likely := likely_meant(name, takes_value, edits=1)):
-                raise InputError(f"There is no option {name}. Did you mean {likely}?")
-            rest.append(word)
-            if not word.startswith("-"):
-                break
-            if name in VALUE_OPTIONS and not joined:
-                rest += islice(words, 1)
-        elif takes_value[name]:
-            taken[name] = value if joined else next(words, "")
-            if not taken[name] or (taken[name].startswith("--") and not joined):
-                raise InputError(f"{name} needs a value. Add one after it.")
-        elif joined:
-            raise InputError(f"{word}: this option takes no value. Write {name}.")
-        else:
-            taken[name] = ""
-    return taken, [*rest, *words]
 
 
 def _unknown_option(word: str) -> InputError:

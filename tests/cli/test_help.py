@@ -6,8 +6,7 @@ import pytest
 
 from spark_volcano._cli import commands
 from spark_volcano._cli.commands import COMMANDS
-from spark_volcano._cli.doctor import _split
-from spark_volcano._planner.arguments import take_options
+from spark_volcano._cli.own_options import parse_own_options
 from spark_volcano._planner.plan import plan
 
 
@@ -28,11 +27,8 @@ def test_help_ends_in_examples_that_the_command_accepts(name, capsys):
     for example in examples.strip().splitlines():
         program, command, *args = takewhile(lambda word: word not in "|>", shlex.split(example))
         assert (program, command) == ("spark-volcano", name)
-        if name == "doctor":
-            args, of_spark = _split(args)
-            plan([*of_spark, "job.py"])
-        elif COMMANDS[name].takes_spark_arguments:
-            own, of_spark = take_options(args, {"--json": False, "--out": True})
-            args = [word for pair in own.items() for word in pair if word]
-            plan(of_spark)
-        commands.parser_of(name).parse_args(args)
+        if COMMANDS[name].takes_spark_arguments:
+            _, of_spark = parse_own_options(commands.parser_of(name), args)
+            plan([*of_spark, "job.py"] if name == "doctor" else of_spark)
+        else:
+            commands.parser_of(name).parse_args(args)

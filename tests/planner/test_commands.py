@@ -52,7 +52,8 @@ def test_own_options_are_not_taken_from_a_value_or_the_application(capsys):
 
 @pytest.mark.parametrize("command", [plan_command, render_command])
 def test_help(command, capsys):
-    assert command(["-h"]) == 0
+    with pytest.raises(SystemExit, match="0"):
+        command(["-h"])
     assert capsys.readouterr().out.startswith("usage: spark-volcano ")
 
 
