@@ -1,15 +1,18 @@
 """A kubeconfig means what it means to kubectl, as a server on loopback sees the requests."""
 
+import base64
 import json
 import os
 import sys
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+import yaml
 
 from spark_volcano._errors import InputError
-from spark_volcano._kube import client
+from spark_volcano._kube import client, credentials
 from spark_volcano._kube.client import ApiError
 from spark_volcano._kube.connection import connect, spark_access
 from spark_volcano._kube.credentials import Access
@@ -20,10 +23,10 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.rfile.read(int(self.headers.get("Content-Length", 0)))
         self.server.seen.append((self.path, self.headers))
-        status, message = self.server.answers.pop(0) if self.server.answers else (200, "")
+        status, body = self.server.answers.pop(0) if self.server.answers else (200, {})
         self.send_response(status)
         self.end_headers()
-        self.wfile.write(json.dumps({"message": message}).encode())
+        self.wfile.write(json.dumps({"message": body} if isinstance(body, str) else body).encode())
 
     do_POST = do_GET
 
@@ -58,9 +61,10 @@ def kubeconfig(server, tmp_path):
     return write
 
 
-def plugin(token_file):
+def plugin(token_file, **status):
     version = "client.authentication.k8s.io/v1"
-    answer = f"dict(apiVersion={version!r}, kind='ExecCredential', status=dict(token=token))"
+    status = f"dict({status}, token=token)"
+    answer = f"dict(apiVersion={version!r}, kind='ExecCredential', status={status})"
     script = f"import json; token = open({str(token_file)!r}).read(); print(json.dumps({answer}))"
     return {"exec": {"apiVersion": version, "command": sys.executable, "args": ["-Sc", script]}}
 
@@ -112,6 +116,71 @@ def test_a_plugin_that_fails_for_a_moment_does_not_make_us_anonymous(server, kub
     assert [each["Authorization"][7:] for _, each in server.seen] == ["old", "old", "old", "new"]
 
 
+def test_a_kubeconfig_that_is_being_rewritten_does_not_make_us_anonymous(server, kubeconfig):
+    path = kubeconfig("a", {"token": "t"})
+    connected = connect(Access(server=server.url, kubeconfig=path))
+    os.truncate(path, 0)
+    server.answers = [(401, "expired")]
+    connected.request("GET", "/version")
+    assert [each["Authorization"] for _, each in server.seen] == ["Bearer t"] * 2
+
+
+def test_a_token_near_its_end_does_not_cost_a_plugin_run_per_request(
+    server, kubeconfig, tmp_path, monkeypatch
+):
+    (token := tmp_path / "token").write_text("old")
+    soon = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() + 200))
+    connected = connect(Access(kubeconfig=kubeconfig("a", plugin(token, expirationTimestamp=soon))))
+    token.write_text("new")
+    connected.request("GET", "/version")
+    later = time.monotonic() + 61
+    monkeypatch.setattr(credentials.time, "monotonic", lambda: later)
+    connected.request("GET", "/version")
+    assert [each["Authorization"][7:] for _, each in server.seen] == ["old", "new"]
+
+
+def test_a_token_file_is_needed_at_the_start_and_may_then_be_replaced(server, kubeconfig, tmp_path):
+    (token := tmp_path / "token").touch()
+    connected = connect(Access(kubeconfig=kubeconfig("a", {"token": "t"}), token_file=str(token)))
+    with pytest.raises(InputError, match="it is empty"):
+        connected.request("GET", "/version")
+    for text in ("old\n", None, "", "new"):
+        token.unlink() if text is None else token.write_text(text)
+        connected.request("GET", "/version")
+    assert [each["Authorization"][7:] for _, each in server.seen] == ["old", "old", "old", "new"]
+
+
+def test_refreshed_oidc_tokens_are_saved_for_the_next_login(server, kubeconfig, monkeypatch):
+    monkeypatch.setenv("OAUTHLIB_INSECURE_TRANSPORT", "1")
+    claims = base64.urlsafe_b64encode(b'{"exp": 1000}').decode().rstrip("=")
+    login = {"idp-issuer-url": server.url, "client-id": "id", "client-secret": "secret"}
+    login |= {"id-token": f"a.{claims}.c", "refresh-token": "spent"}
+    path = kubeconfig("a", {"auth-provider": {"name": "oidc", "config": login}})
+    tokens = {"access_token": "unused", "id_token": "new", "refresh_token": "fresh"}
+    server.answers = [(200, {"token_endpoint": server.url}), (200, tokens)]
+
+    assert request(server, kubeconfig=path)[1]["Authorization"] == "Bearer new"
+    with open(path) as file:
+        saved = yaml.safe_load(file)["users"][0]["user"]["auth-provider"]["config"]
+    assert saved == login | {"id-token": "new", "refresh-token": "fresh"}
+
+
+@pytest.mark.parametrize("scheme", ["http://", ""])
+def test_a_proxy_gets_the_password_in_its_address(server, kubeconfig, monkeypatch, scheme):
+    monkeypatch.setenv("HTTP_PROXY", f"{scheme}ann:p%40ss@127.0.0.1:{server.server_port}")
+    path, headers = request(server, kubeconfig=kubeconfig("a", {"token": "t"}))
+    assert path == f"{server.url}/version"
+    assert headers["Proxy-Authorization"] == f"Basic {base64.b64encode(b'ann:p@ss').decode()}"
+
+
+@pytest.mark.parametrize("proxy", ["ftp://ann:hunter22@127.0.0.1", "http://ann:hunter22@[::1"])
+def test_a_bad_proxy_is_refused_without_its_password(server, kubeconfig, proxy):
+    path = kubeconfig("a", {"token": "t"}, {"server": server.url, "proxy-url": proxy})
+    with pytest.raises(InputError, match=r"The proxy for .* cannot be used") as refusal:
+        connect(Access(kubeconfig=path))
+    assert "hunter22" not in str(refusal.value)
+
+
 def test_the_proxy_is_the_kubeconfigs_or_else_that_of_the_masters_scheme(
     server, kubeconfig, monkeypatch
 ):
@@ -136,3 +205,17 @@ def test_a_broken_webhook_ends_a_check_but_a_real_write_waits_for_it(server, kub
     assert server.answers
     connected.create(PODS, "n", {})
     assert not server.answers
+
+
+def test_a_list_is_read_page_by_page_and_whole_once_a_page_has_expired(server, kubeconfig):
+    connected = connect(Access(kubeconfig=kubeconfig("a", {"token": "t"})))
+    page = lambda item, more: {  # noqa: E731
+        "items": [item],
+        "metadata": {"continue": more, "resourceVersion": item},
+    }
+    server.answers = [(200, page("1", "next")), (200, page("2", ""))]
+    assert connected.snapshot(PODS, "n") == (["1", "2"], "2")
+    server.answers = [(200, page("1", "next")), (410, "too old"), (200, page("3", ""))]
+    assert connected.snapshot(PODS, "n") == (["3"], "3")
+    paged = ["limit=500", "limit=500&continue=next"]
+    assert [path.partition("?")[2] for path, _ in server.seen] == [*paged, *paged, ""]
