@@ -3,7 +3,6 @@
 import atexit
 import os
 import re
-import signal
 import tempfile
 import threading
 import time
@@ -23,7 +22,7 @@ from spark_volcano._planner.model import Blueprint
 from spark_volcano._planner.render import write_templates
 from spark_volcano._protocol.view import Launch
 from spark_volcano._session.driver import SessionDriver
-from spark_volcano._session.interrupted import SessionInterrupted
+from spark_volcano._session.interrupted import interruptible
 from spark_volcano._supervisor.supervisor import Interrupted, Until
 
 _SPARKS_REGISTRATION_WAIT = 30.0
@@ -69,8 +68,9 @@ class LiveSession:
 
     def start(self, options: Mapping[str, str]) -> SparkSession:
         trap = Trap(self._supervisor.interrupt)
+        ctrl_c = interruptible(self.blueprint.name, lambda: trap.caught)
         try:
-            with self._reporter.errors(), trap, self._console:
+            with ctrl_c, self._reporter.errors(), trap, self._console:
                 try:
                     self._wait(options)
                 except BaseException:
@@ -83,11 +83,6 @@ class LiveSession:
                     raise self._error or DriverLostError(
                         "Spark stopped while its executors were starting. Its log says why."
                     )
-        except (KeyboardInterrupt, Exception) as error:
-            # PySpark 3.5 leaves a stopped context's handler in place, which fails on Ctrl-C.
-            if isinstance(error, Exception) and trap.caught != signal.SIGINT:
-                raise
-            raise SessionInterrupted(f"Job {self.blueprint.name} is withdrawn.") from None
         finally:
             self._console.waiting = False
         self._driver.hand_over_ctrl_c()

@@ -5,7 +5,8 @@ import os
 import shlex
 from collections.abc import Mapping
 
-from pyspark import SparkConf, SparkContext
+from pyspark import SparkConf, SparkContext, util
+from pyspark.find_spark_home import _find_spark_home
 from pyspark.sql import SparkSession
 
 from spark_volcano._errors import InputError
@@ -47,18 +48,18 @@ def read_session(options: Mapping[str, str]) -> Job:
     """The job that `options` make on top of the defaults."""
     if options.get(_MODE) == "cluster":
         raise InputError(f"{_MODE}=cluster: a session's driver is this process. Remove the key.")
-    if _is_remote(options):
+    first = _read_launch()
+    if _is_remote(options) or "spark.remote" in first.conf:
         raise InputError(
             "This would be a Spark Connect client, whose executors belong to its server. Start the "
-            "server with `spark-volcano submit`, or unset spark.remote and spark.api.mode."
+            "server with `spark-volcano submit`, or unset spark.remote and set "
+            "spark.api.mode=classic."
         )
-    env = _environment()
-    first = read_job(_launch_arguments(), env, need_application=False)
     defaults = first.conf
-    if SparkContext._gateway or "PYSPARK_GATEWAY_PORT" in env:
+    if SparkContext._gateway or "PYSPARK_GATEWAY_PORT" in os.environ:
         SparkContext._ensure_initialized()
         defaults = {**first.repairs, **dict(SparkConf().getAll())}
-        if JOB_VARIABLE in env or defaults.get("spark.kubernetes.submitInDriver") == "true":
+        if JOB_VARIABLE in os.environ or defaults.get("spark.kubernetes.submitInDriver") == "true":
             raise InputError(
                 "This program was submitted as a job, so its submission decides the gang. "
                 "Call the builder's getOrCreate() in place of session()."
@@ -86,7 +87,7 @@ def start_jvm(options: Mapping[str, str]) -> None:
     SparkContext._ensure_initialized(conf=SparkConf().setAll([*options.items(), (_MODE, "client")]))
     assert SparkContext._jvm is not None
     system = SparkContext._jvm.java.lang.System
-    defaults = read_job(_launch_arguments(), _environment(), need_application=False).conf
+    defaults = _read_launch().conf
     for key in filter(shapes_the_gang, options):
         if key in defaults:
             system.setProperty(key, defaults[key])
@@ -94,20 +95,19 @@ def start_jvm(options: Mapping[str, str]) -> None:
             system.clearProperty(key)
 
 
-def _launch_arguments() -> list[str]:
+def _read_launch() -> Job:
+    """What PySpark would start its JVM with, given no options."""
     try:
-        return shlex.split(os.environ.get("PYSPARK_SUBMIT_ARGS", "pyspark-shell"))
+        words = shlex.split(os.environ.get("PYSPARK_SUBMIT_ARGS", "pyspark-shell"))
     except ValueError as error:
         raise InputError(f"PYSPARK_SUBMIT_ARGS: {error}. Quote it as for a shell.") from None
-
-
-def _environment() -> dict[str, str]:
-    from pyspark.find_spark_home import _find_spark_home
-
-    return {**os.environ, "SPARK_HOME": _find_spark_home()}
+    env = {**os.environ, "SPARK_HOME": _find_spark_home()}
+    return read_job(words, env, need_application=False)
 
 
 def _is_remote(options: Mapping[str, str]) -> bool:
-    mode = options.get("spark.api.mode", os.environ.get("SPARK_API_MODE", ""))
+    mode = options.get("spark.api.mode", os.environ.get("SPARK_API_MODE", "")).lower()
+    if mode not in ("classic", "connect") and hasattr(util, "default_api_mode"):
+        mode = util.default_api_mode()  # From 4.0: connect, if pyspark-connect is installed.
     by_environment = {"SPARK_REMOTE", "SPARK_CONNECT_MODE_ENABLED"} & os.environ.keys()
-    return bool(by_environment) or "spark.remote" in options or mode.lower() == "connect"
+    return bool(by_environment) or "spark.remote" in options or mode == "connect"

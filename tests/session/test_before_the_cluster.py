@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from pyspark import SparkConf, SparkContext
+from pyspark import SparkConf, SparkContext, __version__
 from pyspark.sql import SparkSession
 
 import spark_volcano
@@ -72,6 +72,22 @@ def test_a_properties_file_replaces_the_defaults(defaults, monkeypatch):
 def test_bad_input_is_refused_before_a_jvm_starts(given, cause):
     with pytest.raises(spark_volcano.InputError, match=cause):
         spark_volcano.session(given)
+
+
+def test_a_remote_in_the_launch_flags_is_refused(monkeypatch):
+    monkeypatch.setenv("PYSPARK_SUBMIT_ARGS", "--remote sc://localhost pyspark-shell")
+    with pytest.raises(spark_volcano.InputError, match="Spark Connect client"):
+        read_session(MASTER)
+
+
+def test_connect_as_pysparks_default_is_refused_unless_classic_is_asked_for(monkeypatch):
+    monkeypatch.setenv("SPARK_CONNECT_MODE", "1")
+    assert read_session(MASTER | {"spark.api.mode": "classic"}).master
+    if __version__.startswith("3."):  # It has no such default.
+        assert read_session(MASTER).master
+    else:
+        with pytest.raises(spark_volcano.InputError, match=r"set spark\.api\.mode=classic"):
+            read_session(MASTER)
 
 
 def test_without_pyspark_it_names_the_install_command():
