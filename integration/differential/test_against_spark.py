@@ -158,6 +158,17 @@ def test_the_planner_refuses_what_spark_refuses(spark, env, tmp_path, options):
         assert parse_resources(spec["minResources"]) == total(built, built.executors)
 
 
+@pytest.mark.parametrize("name", ["oauthToken", "caCertFile", "clientCertFile", "clientKeyFile"])
+def test_a_drivers_own_credentials_displace_its_account(spark, env, tmp_path, name):
+    (file := tmp_path / "credential").write_text("text")
+    prefix = f"--conf={K8S}.authenticate.driver"
+    args = [*CLUSTER, f"{prefix}.serviceAccountName=spark", f"{prefix}.{name}={file}", *APP]
+    built, planned = spark.build(args, env), plan_job(read_job(args, env))
+
+    for pods in ((built.driver, built.executor), (planned.driver_pod, planned.executor_pod)):
+        assert [pod["spec"].get("serviceAccountName") for pod in pods] == [None, "spark"]
+
+
 def test_properties_are_read_and_written_as_spark_reads_them(spark, generator, tmp_path):
     path = tmp_path / "p"
     for _ in range(JOBS * 2):

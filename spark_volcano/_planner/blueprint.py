@@ -130,12 +130,17 @@ def _notices(job: Job, conf: Conf, initial: int, executors: int) -> list[str]:
     notices = []
     if not executors:
         rest = "the gang is the driver alone" if job.cluster_mode else "nothing is reserved"
-        notices.append(
-            f"{keys.MIN_EXECUTORS.name} is 0, so {rest}."
-            if initial
-            else f"Dynamic allocation starts with no executors, so {rest}. "
-            "Set spark.dynamicAllocation.minExecutors to have some start with it."
-        )
+        if initial:
+            notices.append(f"{keys.MIN_EXECUTORS.name} is 0, so {rest}.")
+        elif sizing.runs_alone(conf):
+            notices.append(
+                f"With a local {sizing.DRIVER_MASTER} there are no executors, so {rest}."
+            )
+        else:
+            notices.append(
+                f"Dynamic allocation starts with no executors, so {rest}. "
+                "Set spark.dynamicAllocation.minExecutors to have some start with it."
+            )
     if job.master and not is_kubernetes(job.master):
         notices.append(f"The master is {job.master}. This plan holds only for a k8s:// master.")
     if "spark.cores.max" in conf:

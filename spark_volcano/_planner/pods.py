@@ -14,6 +14,7 @@ from spark_volcano._planner.sources import template_key
 
 _SPARKS_LABELS = ("spark-app-name", "spark-app-selector", "spark-role", "spark-version")
 _SPARKS_EXECUTOR_LABELS = ("spark-exec-id", "spark-exec-resourceprofile-id")
+_CREDENTIALS = ("oauthToken", "caCertFile", "clientCertFile", "clientKeyFile")
 _VOLUME_OPTIONS = {
     "emptyDir": ((), ("medium", "sizeLimit")),
     "hostPath": (("path",), ("type",)),
@@ -133,6 +134,10 @@ def _image(job: Job, conf: Conf, role: str, spec: Object, container: Object) -> 
 def _service_account(conf: Conf, role: str, spec: Object) -> None:
     # An executor template's account survives only under the field's deprecated name.
     if role == EXECUTOR and "serviceAccount" in spec:
+        return
+    # A driver with credentials of its own keeps its template's account.
+    prefix = f"spark.kubernetes.authenticate.{DRIVER}."
+    if role == DRIVER and any(prefix + name in conf for name in _CREDENTIALS):
         return
     account = conf.first(
         *(f"spark.kubernetes.authenticate.{each}.serviceAccountName" for each in (role, DRIVER)),

@@ -78,7 +78,7 @@ _AFFINITY = {
 }
 _TOLERATION = {
     **_fields(str, "key operator value"),
-    "effect": values.one_of("NoSchedule", "PreferNoSchedule", "NoExecute"),
+    "effect": values.one_of(*values.EFFECTS),
     "tolerationSeconds": _integer,
 }
 _POD_SPEC = {

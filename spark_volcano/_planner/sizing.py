@@ -13,6 +13,7 @@ from spark_volcano._planner.model import Job, Size
 
 MAX_GANG_EXECUTORS = 10_000
 DYNAMIC_ALLOCATION = "spark.dynamicAllocation.enabled"
+DRIVER_MASTER = "spark.kubernetes.driver.master"
 
 _LEAST_HEAP_MIB = 450
 _SHARED_FACTOR = "spark.kubernetes.memoryOverheadFactor"
@@ -36,8 +37,15 @@ def size_of(job: Job, role: str, notices: list[str]) -> Size:
     return Size(cpu, _origin(conf, cpu_key), tuple(_memory(job, conf, role, notices)), limits)
 
 
+def runs_alone(conf: Conf) -> bool:
+    """Whether the driver runs the tasks itself, and so never asks for an executor."""
+    return conf.get_or(DRIVER_MASTER, str, "").startswith("local")
+
+
 def initial_executors(conf: Conf) -> int:
     """How many Spark asks for at start."""
+    if runs_alone(conf):
+        return 0
     instances = "spark.executor.instances"
     if not conf.get(DYNAMIC_ALLOCATION, values.boolean):
         return conf.get_or(instances, values.positive, 2)
@@ -54,6 +62,8 @@ def gang_executors(job: Job, initial: int) -> int:
     conf = conf_of(job)
     key = keys.MIN_EXECUTORS.name
     gang = conf.get_or(key, keys.MIN_EXECUTORS.parse, initial)
+    if gang and runs_alone(conf):
+        raise conf.error(key, f"with a local {DRIVER_MASTER} Spark starts no executors. Write 0.")
     if gang > initial:
         dynamic = conf.get(DYNAMIC_ALLOCATION, values.boolean)
         source = "spark.dynamicAllocation.initialExecutors" if dynamic else "--num-executors"

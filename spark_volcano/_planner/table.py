@@ -14,7 +14,8 @@ from spark_volcano._gang.quantity import (
     parse_resources,
     times,
 )
-from spark_volcano._planner import keys, values
+from spark_volcano._planner import keys, sizing, values
+from spark_volcano._planner.job import conf_of
 from spark_volcano._planner.model import Blueprint, Size
 from spark_volcano._planner.pods import spark_container
 
@@ -77,6 +78,8 @@ def _terms(pod: Object, size: Size) -> Iterator[_Row]:
 
 
 def _why_so_many(blueprint: Blueprint) -> str:
+    if sizing.runs_alone(conf_of(blueprint.job)):
+        return sizing.DRIVER_MASTER
     if keys.MIN_EXECUTORS.name in blueprint.job.conf:
         return f"{keys.MIN_EXECUTORS.name}; Spark asks for {blueprint.initial_executors} at start"
     if blueprint.settings.dynamic_allocation:

@@ -16,11 +16,11 @@ MIB = 1024 * 1024
 OLDEST_SPARK = (3, 5)
 NEWEST_SPARK = (4, 3)
 MAX_TOLERATIONS = 10_000
+EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
 
 _FIRST_WITH_BINARY_SUFFIXES = (4, 2)
 _MAX_INT = 2**31 - 1
 _SECONDS = {"us": 1e-6, "ms": 1e-3, "s": 1, "": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
-_EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
 
 
 def count(text: str, least: int = 0) -> int:
@@ -162,10 +162,10 @@ def tolerations(text: str) -> list[Object]:
         pair, colon, effect = taint.partition(":")
         key, equals, value = pair.partition("=")
         is_valid = names.is_qualified_name(key) and names.is_label_value(value)
-        if not is_valid or (colon and effect not in _EFFECTS):
+        if not is_valid or (colon and effect not in EFFECTS):
             raise ValueError(
                 f"{taint!r} is not a taint. Write KEY=VALUE:EFFECT or KEY:EFFECT, "
-                f"where EFFECT is one of {', '.join(_EFFECTS)}."
+                f"where EFFECT is one of {', '.join(EFFECTS)}."
             )
         test = {"operator": "Equal", "value": value} if equals else {"operator": "Exists"}
         found.append({"key": key} | test | ({"effect": effect} if effect else {}))

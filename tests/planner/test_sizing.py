@@ -8,7 +8,7 @@ from spark_volcano._gang.pods import pod_requests
 from spark_volcano._gang.quantity import add, parse_resources, times
 from spark_volcano._planner.blueprint import plan_job
 from spark_volcano._planner.job import read_job
-from tests.planner.jobs import ROOT, client, cluster, install_spark, requests, told, write
+from tests.planner.jobs import ROOT, client, cluster, install_spark, refusal, requests, told, write
 
 MEASURED = ROOT.parent / "shared" / "cases" / "spark-sizes.json"
 FIVE = "--driver-memory 5g --executor-memory 5g"
@@ -119,6 +119,16 @@ def test_an_empty_start_is_told():
     planned = client(DYNAMIC)
     assert planned.pod_group["spec"] == {"minMember": 1, "queue": "default"}
     assert told(planned, "nothing is reserved")
+
+
+def test_a_driver_that_runs_its_own_tasks_reserves_no_executors():
+    alone = "--num-executors 4 spark.kubernetes.driver.master=local[2]"
+    planned = cluster(alone)
+    assert planned.pod_group["spec"]["minMember"] == 1
+    assert planned.pod_group["spec"]["minResources"] == {"cpu": "1", "memory": "1408Mi"}
+    assert told(planned, "spark.kubernetes.driver.master", "the driver alone")
+    assert "starts no executors" in refusal(f"{alone} spark.volcano.minExecutors=2")
+    assert cluster("spark.kubernetes.driver.master=https://api.example").executors == 2
 
 
 def test_admit_in_client_mode_is_still_a_gang():
