@@ -77,7 +77,7 @@ COMMANDS = {
     "completion": Command(
         "completion",
         "print the script that completes commands, flags and keys in a shell",
-        ("bash > ~/.local/share/bash-completion/completions/spark-volcano",),
+        ("bash >> ~/.bashrc", "zsh >> ~/.zshrc"),
     ),
 }
 

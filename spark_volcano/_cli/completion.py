@@ -38,8 +38,8 @@ _SPARK_VALUES = {"--deploy-mode": ("client", "cluster")}
 def completion_parser() -> CommandParser:
     parser = CommandParser(
         "completion",
-        "Print a completion script. Add `source <(spark-volcano completion zsh)` to ~/.zshrc, "
-        'after compinit, or `eval "$(spark-volcano completion bash)"` to ~/.bashrc.',
+        "Print a completion script for the shell's start-up file; zsh needs it after compinit. "
+        'For the current shell only: eval "$(spark-volcano completion bash)".',
     )
     parser.add_argument("shell", choices=list(_SCRIPTS))
     for used_by_the_scripts in ("--line", "--replaces"):

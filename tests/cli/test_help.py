@@ -1,6 +1,6 @@
 import contextlib
+import re
 import shlex
-from itertools import takewhile
 
 import pytest
 
@@ -25,7 +25,7 @@ def test_help_ends_in_examples_that_the_command_accepts(name, capsys):
     assert usage.startswith(f"usage: spark-volcano {name} ")
     assert examples.strip()
     for example in examples.strip().splitlines():
-        program, command, *args = takewhile(lambda word: word not in "|>", shlex.split(example))
+        program, command, *args = shlex.split(re.split("[|>]", example)[0])
         assert (program, command) == ("spark-volcano", name)
         if COMMANDS[name].takes_spark_arguments:
             _, of_spark = parse_own_options(commands.parser_of(name), args)
