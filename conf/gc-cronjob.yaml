@@ -1,6 +1,7 @@
-# Clears up after submitters that were killed: kubectl apply -n NAMESPACE -f conf/gc-cronjob.yaml
+# Clears up after submitters that were killed. Apply it in each namespace that runs jobs.
 #
-# No image is published. Set `image` to one of your own with this package installed.
+# No image is published, so set `image` first. Any with Python 3.10+ will do, after `pip install .`
+# in a checkout of this project: docs/cluster-setup.md has the commands.
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -52,7 +53,7 @@ spec:
             seccompProfile: {type: RuntimeDefault}
           containers:
             - name: gc
-              image: spark-volcano:0.1.0
+              image: spark-volcano:0.1.0   # replace it with your own
               command: [spark-volcano, gc]   # in a pod, it works on that pod's namespace
               resources:
                 requests: {cpu: 50m, memory: 128Mi}

@@ -1,4 +1,4 @@
-# The least that jobs need in their namespace: kubectl apply -n NAMESPACE -f conf/rbac.yaml
+# The least that jobs need in their namespace. Apply it with kubectl's -n NAMESPACE.
 #
 # `spark` is what drivers run as (spark.kubernetes.authenticate.driver.serviceAccountName).
 # `spark-submitter` is whoever runs spark-volcano. Bind its Role to your users as well.
