@@ -3,15 +3,13 @@
 import json
 import secrets
 import signal
-import sqlite3
-from contextlib import closing
 
 import pytest
 
 from integration import install
 from integration.cluster.scratch import Scratch
 from integration.control_plane.standin.jobs import Jobs
-from integration.real_airflow.server import Airflow, crash
+from integration.real_airflow.server import Airflow, crash, send
 
 PASSWORD = "correct-horse-battery"
 
@@ -134,6 +132,7 @@ def test_retries_and_clearing(start, kubelet):
     assert task.outcome() == "success"
 
     # So does a cleared task, although its job succeeded. Its retry finds the job live.
+    task.settles()
     task.clear()
     (third,) = run.live_drivers()
     task.signal_worker()
@@ -142,6 +141,59 @@ def test_retries_and_clearing(start, kubelet):
     assert task.outcome() == "success"
     assert task.xcom("driver_pod") == name(third)
     assert len(run.drivers()) == 3
+
+
+def test_a_live_job_is_replaced_if_its_task_is_cleared_or_not_durable(start, kubelet):
+    cleared, not_durable = runs = start("plain"), start("not_durable")
+    earlier = [name(*run.live_drivers()) for run in runs]
+    assert cleared.task.record_expiries() == [None]
+    cleared.task.signal_worker(signal.SIGSTOP)  # On its last try, and deaf to the clearing.
+    cleared.task.clear()
+    not_durable.task.signal_worker()
+
+    for run, first in zip(runs, earlier, strict=True):
+        run.task.says("of an earlier try is removed")
+        (driver,) = run.live_drivers()
+        assert name(driver) != first
+        kubelet.end(driver, 0)
+    for run in runs:
+        assert run.task.outcome() == "success"
+        assert all(run.task.record_expiries())
+
+
+def test_a_triggerer_that_stalls_leaves_the_job_to_its_successor(airflow, start, kubelet):
+    run = start("deferred")
+    (driver,) = run.live_drivers()
+    kubelet.write_log(driver, "each triggerer shows this\n")
+    run.task.says("each triggerer shows this")
+    send(airflow.triggerer, signal.SIGSTOP)
+    with airflow.another_triggerer():
+        try:
+            run.task.says("each triggerer shows this", times=2)
+        finally:
+            send(airflow.triggerer, signal.SIGCONT)
+        run.task.says("Another triggerer has taken over")
+        assert [name(each) for each in run.live_drivers()] == [name(driver)]
+        kubelet.end(driver, 0)
+        assert run.task.outcome() == "success"
+
+
+def test_a_failed_trigger_leaves_its_job_only_to_a_retry(airflow, site, start, tmp_path):
+    (broken := tmp_path / "kubeconfig").write_text("[")
+    crash(airflow.triggerer)
+    try:
+        with airflow.another_triggerer(KUBECONFIG=str(broken)):
+            runs = [start(dag) for dag in ("deferred", "deferred_policy", "deferred_retry")]
+            assert [run.task.outcome() for run in runs] == ["failed"] * 3
+    finally:
+        airflow.triggerer.launch()
+
+    assert [run.task.now()["try_number"] for run in runs] == [1, 1, 2]
+    runs[-1].task.says("is live: reattaching")
+    for run in runs:
+        run.task.says("Cannot read the kubeconfig")
+        assert run.task.log().count(" is removed.") == 1
+    assert not site.namespace.list("podgroups")
 
 
 def test_a_deferred_job_outlasts_its_triggerer(airflow, site, start, kubelet):
@@ -158,9 +210,8 @@ def test_a_deferred_job_outlasts_its_triggerer(airflow, site, start, kubelet):
     second.task.reaches("deferred")
     second.task.says("waiting for namespace quota: ")
     assert not second.drivers()
-    with closing(sqlite3.connect(airflow.home / "airflow.db")) as database:
-        saved = database.execute("SELECT value FROM task_state_store").fetchall()
-        saved += database.execute("SELECT next_kwargs FROM task_instance").fetchall()
+    saved = airflow.query("SELECT value FROM task_state_store")
+    saved += airflow.query("SELECT next_kwargs FROM task_instance")
     assert str(saved).count(name(second.groups()[0])) == 2
     assert PASSWORD not in str(saved)
 
@@ -173,10 +224,10 @@ def test_a_deferred_job_outlasts_its_triggerer(airflow, site, start, kubelet):
     # Its handover is the trigger's work. Its log waits for a worker, which knows the secret.
     (driver,) = second.live_drivers()
     kubelet.write_log(driver, f"connecting with {PASSWORD}\n")
-    kubelet.end(driver, 4)
+    kubelet.end(driver, 4, reason="OOMKilled")
     assert second.task.outcome() == "failed"
     assert "connecting with *********(redacted)" in second.task.log()
-    assert "exited with code 4" in second.task.log()
+    second.task.says(f"AirflowException: The driver {name(driver)} ran out of memory")
     assert PASSWORD not in second.task.log()
     assert second.task.xcom("queued_seconds") > 5
 
@@ -198,6 +249,7 @@ def test_killing_and_timing_out(site, start):
     for run in late:
         run.task.says("AirflowTaskTimeout")
         assert run.task.xcom("driver_pod")
+        assert not run.task.record_expiries(), "a retry must not take a result that came too late"
     assert not site.namespace.list("podgroups")
 
 

@@ -2,18 +2,22 @@
 
 from datetime import timedelta
 
-from airflow.sdk import DAG
+from airflow.sdk import DAG, ExceptionRetryPolicy, RetryAction
 
 from spark_volcano.airflow import VolcanoSparkSubmitOperator
 
 TIMEOUT = timedelta(seconds=20)
 RETRY = {"retries": 2, "retry_delay": timedelta(0)}
+NEVER_RETRY = ExceptionRetryPolicy([], default=RetryAction.FAIL)
 VARIANTS = {
     "plain": {},
     "plain_retry": RETRY,
     "one_retry": RETRY | {"retries": 1},
+    "not_durable": RETRY | {"durable": False},
     "plain_timeout": {"execution_timeout": TIMEOUT},
     "deferred": {"deferrable": True},
+    "deferred_retry": RETRY | {"deferrable": True, "retries": 1},
+    "deferred_policy": RETRY | {"deferrable": True, "retry_policy": NEVER_RETRY},
     "deferred_timeout": {"deferrable": True, "execution_timeout": TIMEOUT},
     "client": {"deploy_mode": "client"},
 }

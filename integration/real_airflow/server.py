@@ -6,9 +6,10 @@ import secrets
 import shutil
 import signal
 import socket
+import sqlite3
 import subprocess
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import urllib3
@@ -80,6 +81,19 @@ class Airflow:
             for program in programs:
                 crash(program)
 
+    @contextmanager
+    def another_triggerer(self, **env: str) -> Iterator[None]:
+        program = Program(self.home / "other.log", self.triggerer.command, env=self._env | env)
+        program.launch()
+        try:
+            yield
+        finally:
+            crash(program)
+
+    def query(self, statement: str, *values: object) -> list[tuple]:
+        with closing(sqlite3.connect(self.home / "airflow.db")) as database:
+            return database.execute(statement, values).fetchall()
+
     def command(self, *words: str) -> str:
         done = subprocess.run(
             [airflow_program("airflow"), *words], env=self._env, capture_output=True, text=True
@@ -89,7 +103,10 @@ class Airflow:
 
     def call(self, method: str, path: str, body: object = None) -> dict:
         url = f"{self._url}/api/v2/{path}"
-        reply = urllib3.request(method, url, json=body, headers=self._headers, timeout=60)
+        for _ in range(3):  # SQLite has one writer at a time, and may turn the server away.
+            reply = urllib3.request(method, url, json=body, headers=self._headers, timeout=60)
+            if reply.status != 500 or b"Database error" not in reply.data:
+                break
         assert reply.status < 300, f"{method} {path}: {reply.status} {reply.data.decode()}"
         return reply.json()
 
@@ -162,12 +179,24 @@ class Task:
         path = f"{self._path}/xcomEntries/{key}?map_index={self._index}&stringify=false"
         return self._airflow.call("GET", path)["value"]
 
+    def record_expiries(self) -> list[str | None]:
+        """One for each record in its state store."""
+        statement = "SELECT expires_at FROM task_state_store WHERE run_id = ?"
+        return [expiry for (expiry,) in self._airflow.query(statement, self._run)]
+
     def mark_failed(self) -> None:
         self._airflow.call("PATCH", self._path, {"new_state": "failed"})
 
     def clear(self) -> None:
         body = {"dry_run": False, "only_failed": False, "dag_run_id": self._run}
         self._airflow.call("POST", f"dags/{self._dag}/clearTaskInstances", body)
+
+    def settles(self) -> None:
+        """Airflow's scheduler can lose a clearing, or a later try's end, that comes before this."""
+        process = Path("/proc", str(self.now()["pid"]))
+        wait_for(lambda: not process.exists(), "the worker to exit")
+        run = f"dags/{self._dag}/dagRuns/{self._run}"
+        wait_for(lambda: self._airflow.call("GET", run)["state"] in ENDED, "the run to end")
 
     def signal_worker(self, number: int = signal.SIGKILL, pid: int | None = None) -> int:
         """Signals the process that runs the task, and gives its id."""
@@ -176,8 +205,12 @@ class Task:
         return pid
 
 
-def crash(program: Program) -> None:
-    """Kills a program with its children, which share the session that it was started in."""
+def send(program: Program, number: int) -> None:
+    """Signals a program with its children, which share the session that it was started in."""
     if program.running:
-        os.killpg(program._process.pid, signal.SIGKILL)
+        os.killpg(program._process.pid, number)
+
+
+def crash(program: Program) -> None:
+    send(program, signal.SIGKILL)
     program.stop()

@@ -1,12 +1,17 @@
 """One try of a task: it finds the job of an earlier try, or submits one."""
 
-from typing import Any, Protocol
+import dataclasses
+import functools
+from typing import Any
+
+from airflow.sdk.execution_time.context import NEVER_EXPIRE, TaskStateStoreAccessor
 
 from spark_volcano._errors import InputError, SparkVolcanoError
 from spark_volcano._gang import marks
 from spark_volcano._gang.marks import Object
 from spark_volcano._gang.report import Reporter
-from spark_volcano._kube.client import UnreachableError
+from spark_volcano._kube.client import Client, UnreachableError
+from spark_volcano._kube.connection import connect
 from spark_volcano._kube.resources import POD_GROUPS, PODS
 from spark_volcano._launch.client_gang import withdraw
 from spark_volcano._launch.client_mode import run_as_client
@@ -23,27 +28,23 @@ from spark_volcano._protocol.view import Launch
 from spark_volcano._supervisor.driver_log import DriverLog
 from spark_volcano._supervisor.result import Result
 from spark_volcano._supervisor.supervisor import Interrupted, Supervisor, Until
-from spark_volcano._supervisor.teardown import selector
+from spark_volcano._supervisor.teardown import remove_job, selector
 from spark_volcano.airflow._command import Command
 from spark_volcano.airflow._handle import Handle
 
 _KEY = "spark_volcano_job"
 
 
-class Store(Protocol):
-    """Airflow's state of one task instance, which its tries share."""
-
-    def get(self, key: str) -> Any: ...
-    def set(self, key: str, value: Any) -> None: ...
-    def delete(self, key: str) -> None: ...
-
-
 class Attempt:
     """`max_tries` tells a retry from a cleared task: Airflow raises it at each clearing."""
 
-    def __init__(self, command: Command, store: Store, max_tries: int, log: Reporter) -> None:
+    def __init__(
+        self, command: Command, store: TaskStateStoreAccessor, max_tries: int, log: Reporter
+    ) -> None:
         self.command, self._store, self._max_tries = command, store, max_tries
         self._job = command.job
+        self._connect = functools.cache(connect)
+        self._removed: bool | None = None
         self.reporter = Masked(log, redactor_of_job(command.job))
         self.handle: Handle | None = None
         self.submitted = False
@@ -70,13 +71,13 @@ class Attempt:
             return
         check_application(self._job)
         launcher = self._launcher(blueprint)
-        gang = Gang(handle.connect(self._job), blueprint, self.reporter)
+        gang = Gang(self._client(handle), blueprint, self.reporter)
         self._remember(handle)  # First, so that there is never a job which a retry cannot find.
         self._submit(gang.supervisor(launcher, logs=False), launcher, gang, defers)
 
     def recall(self) -> None:
         """Know the job that this try began."""
-        if saved := self._store.get(_KEY):
+        if saved := self._saved():
             self.handle = Handle.load(saved["job"])
 
     def take_turn(self) -> None:
@@ -96,12 +97,16 @@ class Attempt:
                 if self.result is None or self.result.exit_code is None:
                     self.result = self._known(supervisor)
 
-    def show_log(self) -> None:
-        """Of a driver that has ended."""
-        if self.handle and (driver := self._driver(self.handle)) and pod_state.has_started(driver):
-            DriverLog(self.handle.connect(self._job), driver, self.reporter).drain(
-                unless=lambda: False
-            )
+    def read_driver(self) -> None:
+        """Show the log, and take the last words, of an ended driver whose trigger could not."""
+        assert self.handle is not None
+        if not (driver := self._driver(self.handle)):
+            return
+        if pod_state.has_started(driver):
+            DriverLog(self._client(self.handle), driver, self.reporter).drain(unless=lambda: False)
+        outcome = driver_outcome(driver)
+        if self.result and outcome and outcome.ending is Ending.EXITED:
+            self.result = dataclasses.replace(self.result, message=outcome.message)
 
     def forget(self) -> None:
         """This try reports the job's failure, so the next submits afresh."""
@@ -109,43 +114,43 @@ class Attempt:
 
     def note_success(self) -> None:
         """A retry still takes this result, but a cleared task has nothing to remove."""
-        if saved := self._store.get(_KEY):
+        if saved := self._saved():
             self._store.set(_KEY, saved | {"succeeded": True})
 
     def remove(self) -> bool:
-        """Whether nothing of the job is left."""
-        if not self.handle:
-            return False
-        try:
-            if self.handle.remove(self._job):
-                self.reporter.notice(f"Job {self.handle.name} is removed.")
-        except SparkVolcanoError as error:
-            self.reporter.notice(
-                f"The job could not be removed: {error} "
-                f"Later, run: spark-volcano cancel {self.handle.name} -n {self.handle.namespace}"
-            )
-            return False
-        return True
+        """Whether nothing of the job is left. It tries once, since that may take minutes."""
+        if self._removed is None and (job := self.handle):
+            try:
+                if remove_job(self._client(job), job.namespace, job.name):
+                    self.reporter.notice(f"Job {job.name} is removed.")
+                self._removed = True
+            except SparkVolcanoError as error:
+                self._removed = False
+                self.reporter.notice(
+                    f"The job could not be removed: {error} "
+                    f"Later, run: spark-volcano cancel {job.name} -n {job.namespace}"
+                )
+        return bool(self._removed)
 
     def _take_up_earlier(self, reattach: bool) -> bool:
         """If it does not, nothing of the earlier job is left to run beside a new one."""
-        if not (saved := self._store.get(_KEY)):
+        if not (saved := self._saved()):
             return False
         self.handle = earlier = Handle.load(saved["job"])
         is_retry = reattach and saved["max_tries"] == self._max_tries and self._job.cluster_mode
         if saved.get("succeeded") and not is_retry:
             return False  # Its cluster may be gone by now.
+        client = self._client(earlier)
         if is_retry and (driver := self._driver(earlier)):
             if outcome := driver_outcome(driver):
                 self.submitted = self.has_ended = outcome.ending is Ending.EXITED
             # A spark-submit that was cut off may have left its driver without its files.
             elif saved["submitted"] or pod_state.has_started(driver):
-                client = earlier.connect(self._job)
                 self.submitted = bool(client.get(POD_GROUPS, earlier.namespace, earlier.name))
         if self.submitted:
             state = "has ended" if self.has_ended else "is live"
             self.reporter.notice(f"Job {earlier.name} of an earlier try {state}: reattaching.")
-        elif earlier.remove(self._job, wait=True):
+        elif remove_job(client, earlier.namespace, earlier.name, wait=True):
             self.reporter.notice(f"Job {earlier.name} of an earlier try is removed.")
         return self.submitted
 
@@ -181,19 +186,28 @@ class Attempt:
 
     def _remember(self, handle: Handle) -> None:
         self.handle = handle
-        saved = {"job": handle.dump(), "max_tries": self._max_tries, "submitted": self.submitted}
-        self._store.set(_KEY, saved)
+        self._store.set(
+            _KEY,
+            {"job": handle.dump(), "max_tries": self._max_tries, "submitted": self.submitted},
+            retention=NEVER_EXPIRE,  # A streaming job outlives the default, and would be doubled.
+        )
+
+    def _saved(self) -> Any:
+        return self._store.get(_KEY)
+
+    def _client(self, handle: Handle) -> Client:
+        return self._connect(handle.access(self._job))
 
     def _launcher(self, blueprint: Blueprint) -> SparkSubmit:
         return SparkSubmit(self.command.args, self.command.env, blueprint, self.reporter)
 
     def _supervisor(self, launcher: SparkSubmit | None = None) -> Supervisor:
         assert self.handle is not None
-        client, namespace = self.handle.connect(self._job), self.handle.namespace
+        client, namespace = self._client(self.handle), self.handle.namespace
         return Supervisor(
             client, namespace, self.handle.name, self.reporter, launcher=launcher, logs=not launcher
         )
 
     def _driver(self, handle: Handle) -> Object | None:
         labels = selector(handle.name, marks.DRIVER)
-        return next(iter(handle.connect(self._job).list(PODS, handle.namespace, labels)), None)
+        return next(iter(self._client(handle).list(PODS, handle.namespace, labels)), None)

@@ -1,24 +1,20 @@
 """An operator's arguments and connection, read as a spark-submit command."""
 
 import os
-import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import timedelta
-from pathlib import Path
 
 from airflow.providers.apache.spark.hooks.spark_submit import SparkSubmitHook
 from airflow.providers.common.compat.sdk import redact
 
 from spark_volcano._errors import InputError
 from spark_volcano._planner import keys
-from spark_volcano._planner.installation import find_release, homes_of
 from spark_volcano._planner.job import is_kubernetes, read_job
 from spark_volcano._planner.model import Job
 from spark_volcano._planner.plan import as_arguments
 from spark_volcano._planner.redact import Redactor
-
-_USUAL_BINARIES = ("spark-submit", "spark-volcano-submit")
+from spark_volcano.airflow._binary import environment_of
 
 
 @dataclass(frozen=True)
@@ -54,25 +50,9 @@ def read_command(hook: SparkSubmitHook, application: str, gang: Mapping[str, obj
     # The hook's own builder of the whole command logs it, with tokens unmasked.
     words = [*hook._build_spark_common_args(), application, *(hook._application_args or [])]
     args = as_arguments(words, conf)
-    env = {**os.environ, **_spark_home(connection["spark_binary"])}
+    env = {**os.environ, **environment_of(connection["spark_binary"])}
     return Command(args, env, read_job(args, env))
 
 
 def _spelled(value: object) -> object:
     return f"{value // timedelta(milliseconds=1)}ms" if isinstance(value, timedelta) else value
-
-
-def _spark_home(binary: str) -> dict[str, str]:
-    """The gang is sized from the same installation's defaults and version that will submit it."""
-    if binary in _USUAL_BINARIES or Path(binary).name == "spark-volcano-submit":
-        return {}
-    found = shutil.which(binary)
-    program = Path(found).resolve() if found else None
-    is_sparks = program and program.parts[-2:] == ("bin", "spark-submit")
-    home = next(filter(find_release, homes_of(program)), None) if program and is_sparks else None
-    if not home:
-        raise InputError(
-            f"spark_binary={binary}: this is not the bin/spark-submit of a Spark installation. "
-            "Name that file, or remove the argument and set SPARK_HOME on the workers."
-        )
-    return {"SPARK_HOME": str(home)}

@@ -6,11 +6,10 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from spark_volcano._errors import InputError
-from spark_volcano._kube.client import Client
-from spark_volcano._kube.connection import connect, spark_access
+from spark_volcano._kube.connection import spark_access
+from spark_volcano._kube.credentials import Access
 from spark_volcano._planner.model import Job
 from spark_volcano._planner.redact import Redactor
-from spark_volcano._supervisor.teardown import remove_job
 
 VERSION = 1
 """Of everything that is saved. A task may be deferred by one release and resumed by the next."""
@@ -64,14 +63,10 @@ class Handle:
         """It knows the job's rule, but not its secrets."""
         return Redactor(self.conf)
 
-    def connect(self, job: Job | None = None) -> Client:
+    def access(self, job: Job | None = None) -> Access:
         """With this process's kubeconfig or service account. `job` has what could not be saved."""
         if job and job.master == self.master:
             tokens = [f"{prefix}oauthToken" for prefix in _AUTHENTICATE]
             conf = self.conf | {key: job.conf[key] for key in tokens if key in job.conf}
-            return connect(spark_access(self.master, conf, self.cluster_mode, job.environment))
-        return connect(spark_access(self.master, self.conf, self.cluster_mode, os.environ))
-
-    def remove(self, job: Job | None = None, *, wait: bool = False) -> bool:
-        """Whether there was anything to remove."""
-        return bool(remove_job(self.connect(job), self.namespace, self.name, wait=wait))
+            return spark_access(self.master, conf, self.cluster_mode, job.environment)
+        return spark_access(self.master, self.conf, self.cluster_mode, os.environ)

@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 from airflow.providers.apache.spark.operators.spark_submit import SparkSubmitOperator
 from airflow.providers.common.compat.openlineage.utils import spark as openlineage
-from airflow.sdk import Context, conf
+from airflow.sdk import Context, RetryAction, conf
 from airflow.sdk.exceptions import (
     AirflowException,
     AirflowTaskTimeout,
@@ -110,7 +110,7 @@ class VolcanoSparkSubmitOperator(SparkSubmitOperator):
                 kind = _ERROR_OF_STATUS.get(event["exit_status"], _errors.SparkVolcanoError)
                 raise kind(result.message)
             if not state["logs"]:
-                attempt.show_log()
+                attempt.read_driver()
             _judge(attempt)
 
     def resume_execution(
@@ -132,7 +132,7 @@ class VolcanoSparkSubmitOperator(SparkSubmitOperator):
     @contextlib.contextmanager
     def _trying(self, context: Context) -> Iterator[Attempt]:
         """Whatever ends a try, its job stays only if a retry will come for it."""
-        instance, deferred = context["ti"], False
+        deferred = False
         self._working = True
         try:
             self._attempt = attempt = self._prepare(context)
@@ -144,8 +144,7 @@ class VolcanoSparkSubmitOperator(SparkSubmitOperator):
         except BaseException as error:
             self._working = False
             stopped = isinstance(error, TaskKilled | AirflowTaskTimeout | TaskDeferralTimeout)
-            awaited = self.durable and instance.try_number <= instance.max_tries
-            if self._attempt and (stopped or not awaited):
+            if self._attempt and (stopped or not self._is_awaited(self._attempt, error, context)):
                 timed_out = isinstance(error, AirflowTaskTimeout | TaskDeferralTimeout)
                 if self._attempt.remove() and timed_out:
                     self._attempt.forget()  # Else a retry could take a result that came too late.
@@ -154,6 +153,21 @@ class VolcanoSparkSubmitOperator(SparkSubmitOperator):
             self._working = False
             if self._attempt and not deferred:
                 self._conclude(self._attempt, context)
+
+    def _is_awaited(self, attempt: Attempt, error: BaseException, context: Context) -> bool:
+        """Whether a retry will come for the job of a try that fails with this error."""
+        tries, max_tries = context["ti"].try_number, context["ti"].max_tries
+        if not self.durable or tries > max_tries:
+            return False
+        has_result = attempt.result is not None and attempt.result.exit_code is not None
+        # Airflow asks the policy too, but only once the operator can no longer act.
+        if self.retry_policy and attempt.handle and not has_result:
+            with contextlib.suppress(Exception):  # Airflow retries when a policy fails.
+                decision = self.retry_policy.evaluate(
+                    exception=error, try_number=tries, max_tries=max_tries, context=context
+                )
+                return decision.action is not RetryAction.FAIL
+        return True
 
     def _prepare(self, context: Context) -> Attempt:
         properties = self.conf or {}

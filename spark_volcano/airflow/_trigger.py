@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import dataclasses
+import functools
 import threading
 import time
 from collections.abc import AsyncIterator, Callable
@@ -12,9 +13,11 @@ from airflow.sdk.execution_time.task_runner import RuntimeTaskInstance
 from airflow.triggers.base import BaseTrigger, TriggerEvent
 
 from spark_volcano._errors import SparkVolcanoError
+from spark_volcano._kube.connection import connect
 from spark_volcano._launch.masking import Masked
 from spark_volcano._protocol.view import Launch
 from spark_volcano._supervisor.supervisor import Interrupted, Supervisor
+from spark_volcano._supervisor.teardown import remove_job
 from spark_volcano.airflow._handle import VERSION, Handle, check_version
 from spark_volcano.airflow._task_log import TaskLog
 
@@ -31,6 +34,7 @@ class VolcanoJobTrigger(BaseTrigger):
     def __init__(self, state: dict[str, Any]) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
         self.state = state
+        self._connect = functools.cache(connect)
         self._supervisor: Supervisor | None = None
         self._dismissed = False
 
@@ -51,8 +55,12 @@ class VolcanoJobTrigger(BaseTrigger):
     async def on_kill(self) -> None:
         handle = Handle.load(self.state["job"])
         # A triggerer that stalled, and lost its triggers to another, is told that they were killed.
-        if not await _in_a_thread(self._is_still_deferred):
-            await _in_a_thread(handle.remove)
+        if await _in_a_thread(self._is_still_deferred):
+            self.log.info("Another triggerer has taken over job %s.", handle.name)
+        else:
+            await _in_a_thread(
+                lambda: remove_job(self._connect(handle.access()), handle.namespace, handle.name)
+            )
             self.log.info("Job %s is removed.", handle.name)
 
     def _is_still_deferred(self) -> bool:
@@ -71,7 +79,7 @@ class VolcanoJobTrigger(BaseTrigger):
         handle, deadline = Handle.load(self.state["job"]), self.state["deadline"]
         reporter = Masked(log, handle.redactor())
         supervisor = self._supervisor = Supervisor(
-            handle.connect(),
+            self._connect(handle.access()),
             handle.namespace,
             handle.name,
             reporter,
@@ -94,8 +102,9 @@ class VolcanoJobTrigger(BaseTrigger):
                 result = dataclasses.replace(supervisor.result(), message=str(error))
                 event = {"end": "error", "exit_status": error.exit_code}
         message = result.message
-        if not self.state["logs"]:  # What follows the code is the driver's own text, like its log.
-            message = "".join(message.partition(f"exited with code {result.exit_code}.")[:2])
+        if result.exit_code is not None and not self.state["logs"]:
+            # The full message may quote the driver, so it waits for a worker, as the log does.
+            message = f"The driver {result.driver_pod} exited with code {result.exit_code}."
         result = dataclasses.replace(result, message=reporter.text(message))
         return event | {"result": dataclasses.asdict(result)}
 

@@ -1,4 +1,4 @@
-"""What needs no Airflow: the missing extra, and what a task saves of its job."""
+"""What needs no Airflow: the missing extra, `spark_binary`, and what a task saves of its job."""
 
 import json
 import subprocess
@@ -10,6 +10,7 @@ import pytest
 
 from spark_volcano import InputError
 from spark_volcano._planner.job import read_job
+from spark_volcano.airflow._binary import environment_of
 from spark_volcano.airflow._handle import Handle
 
 AUTHENTICATE = "spark.kubernetes.authenticate.submission."
@@ -55,6 +56,24 @@ def test_another_format_is_refused():
 def test_credentials_in_the_master_are_refused():
     with pytest.raises(InputError, match="Put them in a kubeconfig"):
         Handle.of(job("k8s://https://me:hunter22@cluster", {}), "job-1")
+
+
+def test_a_spark_binary_names_its_installation_and_a_wrapper_is_refused(tmp_path, monkeypatch):
+    home, tools = tmp_path.resolve() / "spark", tmp_path / "tools/bin"
+    program = home / "bin/spark-submit"
+    for path in (program, home / "jars/spark-core_2.12-3.5.1.jar", tools / "spark-submit"):
+        path.parent.mkdir(parents=True)
+        path.touch(mode=0o755)
+    (tools / "spark3-submit").symlink_to(program)
+    monkeypatch.setenv("PATH", str(tools))
+
+    for binary in (str(program), "spark3-submit"):
+        assert environment_of(binary) == {"SPARK_HOME": str(home)}
+    for binary in ("spark-submit", "/venv/bin/spark-volcano-submit"):
+        assert environment_of(binary) == {}
+    for binary in (str(tools / "spark-submit"), "spark2-submit"):
+        with pytest.raises(InputError, match="not the bin/spark-submit of a Spark installation"):
+            environment_of(binary)
 
 
 def test_the_manual_shows_the_dag_that_the_cluster_tests_run():
