@@ -2,16 +2,43 @@
 
 import json
 import re
+import time
 
 import pytest
 
 from integration.cluster.admin import read_objects
 from integration.install import CHECKOUT
+from spark_volcano._cli.gc import gc_command
+from spark_volcano._kube.client import Client
+from spark_volcano._protocol.view import STALE
 
 
 def foreign_group(name, **spec):
     kind = {"apiVersion": "scheduling.volcano.sh/v1beta1", "kind": "PodGroup"}
     return kind | {"metadata": {"name": name}, "spec": {"minMember": 1, **spec}}
+
+
+def pod_spec(resources=None, **spec):
+    amounts = dict.fromkeys(("requests", "limits"), resources or {"cpu": 1})
+    container = {"name": "main", "image": "test", "resources": amounts}
+    return {"schedulerName": "volcano", "restartPolicy": "Never", "containers": [container], **spec}
+
+
+def member(name, group, task="worker", **spec):
+    notes = {"scheduling.k8s.io/group-name": group, "volcano.sh/task-spec": task}
+    metadata = {"name": name, "annotations": notes}
+    return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": pod_spec(**spec)}
+
+
+def explained(jobs, name):
+    """The cause and the message, once Volcano has looked at the group."""
+    namespace = jobs.namespace
+    namespace.wait(
+        lambda: namespace.get("podgroups", name).get("status", {}).get("phase"),
+        f"Volcano to look at {name}",
+    )
+    found = jobs.run("explain", name, "--json").json()
+    return found["cause"], found["message"]
 
 
 def test_status_and_explain_give_the_figures(jobs, add_node, add_queue, namespace, admin):
@@ -65,6 +92,208 @@ def test_explain_tells_the_causes_apart(jobs, add_node):
         job.says(rf"\[\w+\] .*{re.escape(detail)}")
         found = jobs.run("explain", job.name, "--json").json()
         assert (found["cause"], detail in found["message"]) == (cause, True)
+
+
+def test_explain_names_a_closed_queue(jobs, add_node, add_queue, admin, namespace):
+    add_node(cpu=1)
+    queue = add_queue()
+    namespace.create(foreign_group("late", queue=queue))
+    namespace.create(member("late-0", "late", resources={"cpu": 2}))
+    target = {"apiVersion": "scheduling.volcano.sh/v1beta1", "kind": "Queue", "name": queue}
+    close = {"apiVersion": "bus.volcano.sh/v1alpha1", "kind": "Command", "action": "CloseQueue"}
+    uid = admin.get("queues", queue)["metadata"]["uid"]
+    namespace.create(close | {"metadata": {"name": "close"}, "target": target | {"uid": uid}})
+    admin.wait(lambda: admin.get("queues", queue)["status"]["state"] == "Closing", "it to close")
+
+    assert explained(jobs, "late") == ("queue-closed", f"queue {queue} is Closing")
+
+
+def test_explain_counts_pods_as_volcano_does(jobs, add_node, namespace, kubelet):
+    add_node(cpu=8)
+    namespace.create(foreign_group("gang", minMember=2, minTaskMember={"head": 1, "worker": 1}))
+    namespace.create(member("worker-0", "gang"))
+    cause, message = explained(jobs, "gang")
+    assert (cause, "only 1 of the gang's 2 pods" in message) == ("missing-pods", True)
+
+    namespace.create(member("worker-1", "gang", resources={"cpu": 9}))
+    cause, message = explained(jobs, "gang")
+    assert (cause, "only 0 of the 1 pods of its task head" in message) == ("missing-pods", True)
+    assert not namespace.bound_pods()
+
+    # Pods that have succeeded still count, so the last one lacks only a node.
+    namespace.create(member("head", "gang", task="head"))
+    for name in ("head", "worker-0"):
+        kubelet.end(namespace.wait_for_phase(name, "Running"))
+        namespace.wait_for_phase(name, "Succeeded")
+    cause, message = explained(jobs, "gang")
+    assert (cause, "too small (8 CPU)" in message) == ("extra-pods", True)
+
+
+def test_explain_names_a_scheduling_gate(jobs, add_node, namespace):
+    add_node(cpu=8)
+    namespace.create(foreign_group("held"))
+    namespace.create(member("held-0", "held", schedulingGates=[{"name": "example.com/review"}]))
+
+    cause, message = explained(jobs, "held")
+    assert (cause, "example.com/review" in message) == ("gated", True)
+    namespace.patch("pods", "held-0", {"spec": {"schedulingGates": None}})
+    namespace.wait_for_phase("held-0", "Running")
+
+
+def test_explain_sizes_a_volcano_job_by_what_the_scheduler_counts(
+    jobs, add_node, add_queue, namespace
+):
+    """Its controller also writes a quota's names, such as requests.cpu, which no node has."""
+    add_node(cpu=8)
+    queue = add_queue(capability={"cpu": "1"})
+    task = {"name": "worker", "replicas": 2, "minAvailable": 2, "template": {"spec": pod_spec()}}
+    spec = {"schedulerName": "volcano", "queue": queue, "minAvailable": 2, "tasks": [task]}
+    kind = {"apiVersion": "batch.volcano.sh/v1alpha1", "kind": "Job"}
+    namespace.create(kind | {"metadata": {"name": "train"}, "spec": spec})
+    (group,) = namespace.wait(lambda: namespace.list("podgroups"), "its group")
+    assert "requests.cpu" in group["spec"]["minResources"]
+    name = group["metadata"]["name"]
+    assert explained(jobs, name)[1].endswith("has 1 CPU free of 1 CPU, this gang needs 2 CPU")
+
+    sizes = {"minResources": group["spec"]["minResources"], "minMember": 2, "queue": queue}
+    namespace.create(foreign_group("with-pods", **sizes))
+    for number in range(2):
+        namespace.create(member(f"pod-{number}", "with-pods"))
+    assert explained(jobs, "with-pods")[0] == "queue-full"
+
+
+def test_explain_quotes_volcano_on_this_group_and_not_on_an_earlier_one(jobs, add_node, namespace):
+    add_node(cpu=8)
+    namespace.create(foreign_group("again", minResources={"example.com/device": "1"}))
+    earlier = {"kind": "PodGroup", "namespace": namespace.name, "name": "again", "uid": "earlier"}
+    said = {"type": "Normal", "reason": "Unschedulable", "message": "of the earlier group"}
+    about = {"involvedObject": earlier, "lastTimestamp": "2100-01-01T00:00:00Z"}
+    namespace.create(
+        {"apiVersion": "v1", "kind": "Event", "metadata": {"name": "e"}} | about | said
+    )
+    namespace.wait(
+        lambda: sum(each["type"] == "Normal" for each in namespace.list("events")) > 1,
+        "Volcano's own event",
+    )
+
+    assert re.search("overused|insufficient", explained(jobs, "again")[1])
+
+
+def test_a_capability_of_no_devices_is_a_limit(jobs, add_node, add_queue, namespace):
+    gpu = {"nvidia.com/gpu": 1}
+    add_node(cpu=8, resources=gpu)
+    queue = add_queue(capability={"cpu": "0", "nvidia.com/gpu": "0"})
+    for name, resources in (("cpu", {"cpu": 1}), ("gpu", gpu)):
+        namespace.create(foreign_group(name, queue=queue, minResources=resources))
+        namespace.create(member(name, name, resources=resources))
+    namespace.wait_for_phase("cpu", "Running")
+
+    cause, message = explained(jobs, "gpu")
+    assert (cause, "free of 0 nvidia.com/gpu" in message) == ("queue-full", True)
+    assert len(namespace.bound_pods()) == 1
+    devices = {"amount": 1, "vendor": "nvidia.com"}
+    job = jobs.submit(
+        {f"spark.executor.resource.gpu.{key}": value for key, value in devices.items()}
+        | {"spark.volcano.queue": queue, "spark.volcano.queueTimeout": "5s"}
+    )
+    assert (job.wait(), "above the capability" in job.stderr) == (69, True)
+
+
+def test_explain_names_the_queue_that_the_room_is_guaranteed_to(
+    jobs, add_node, add_queue, namespace
+):
+    add_node(cpu=8)
+    owner, queue = add_queue(guarantee={"resource": {"cpu": "6"}}), add_queue()
+    namespace.create(foreign_group("large", queue=queue, minResources={"cpu": "3"}))
+    namespace.create(member("large-0", "large", resources={"cpu": 3}))
+
+    assert explained(jobs, "large") == (
+        "queue-full",
+        f"queue {queue} has 2 CPU free of 2 CPU, this gang needs 3 CPU; "
+        f"the rest of the cluster is guaranteed to {owner}",
+    )
+    assert not namespace.bound_pods()
+
+
+def test_a_cordoned_node_takes_pods_that_tolerate_it(jobs, add_node, admin, namespace):
+    admin.patch("nodes", add_node(cpu=1), {"spec": {"unschedulable": True}})
+    for name in ("a", "b"):
+        namespace.create(foreign_group(name))
+        namespace.create(member(name, name, tolerations=[{"operator": "Exists"}]))
+        namespace.wait_for_phase("a", "Running")
+    namespace.create(foreign_group("plain"))
+    namespace.create(member("plain", "plain"))
+
+    assert explained(jobs, "plain") == ("no-node", "no node fits a pod of 1 CPU: 1 cordoned")
+    assert explained(jobs, "b")[0] == "cluster-full"
+
+
+def test_explain_calls_a_job_abandoned_when_its_submitter_is_silent(jobs, add_node):
+    add_node(cpu=3)
+    job = jobs.submit(startSeconds=60).reaches("submitting")
+    job.kill()
+    assert explained(jobs, job.name)[0] == "submitting"
+
+    job.silence()
+    cause, message = explained(jobs, job.name)
+    assert (cause, "`spark-volcano gc` removes it" in message) == ("abandoned", True)
+    assert jobs.run("gc").wait() == 0
+    jobs.assert_nothing_left()
+
+
+def test_doctor_points_a_driver_without_an_account_to_the_key(jobs, add_node, namespace):
+    add_node(cpu=3)
+    doctor = jobs.run("doctor", "-n", namespace.name, "--kubeconfig", namespace.admin_kubeconfig)
+
+    assert doctor.wait() == 69
+    assert "spark.kubernetes.authenticate.driver.serviceAccountName names" in doctor.stdout
+
+
+@pytest.fixture
+def gc_later(namespace, monkeypatch, capsys):
+    """`gc` with its clock moved on, since no object's time of creation can be moved back."""
+
+    def run(*flags):
+        monkeypatch.setattr(Client, "now", lambda _: time.time() + STALE + 10)
+        capsys.readouterr()
+        assert gc_command(["--kubeconfig", str(namespace.kubeconfig), "--json", *flags]) == 0
+        return [
+            (each["action"], each["name"]) for each in json.loads(capsys.readouterr().out)["jobs"]
+        ]
+
+    return run
+
+
+def test_gc_removes_waiting_pods_whose_group_is_gone(jobs, add_node, namespace, gc_later):
+    add_node(cpu=3)
+    running = jobs.submit().reaches("running")
+    waiting = jobs.submit({"spark.executor.cores": 8}).reaches("queued")
+    for job in (running, waiting):
+        job.kill()
+        namespace.delete("podgroups", job.name)
+    assert jobs.run("explain", waiting.name, "--json").json()["cause"] == "abandoned"
+    assert jobs.run("gc", "--json").json()["jobs"] == []
+
+    assert gc_later("--dry-run") == [("remove", waiting.name)]
+    assert waiting.pods("driver")
+    assert gc_later() == [("remove", waiting.name)]
+    namespace.wait(lambda: not waiting.pods(), "its pods to go")
+    assert len(running.bound_pods()) == 3
+
+
+def test_gc_removes_the_probe_of_a_killed_doctor(jobs, add_node, scheduler, namespace, gc_later):
+    add_node(cpu=3)
+    scheduler.stop()
+    doctor = jobs.run("doctor", *jobs.arguments())
+    (probe,) = namespace.wait(lambda: namespace.list("podgroups"), "the probe")
+    doctor.kill()
+    assert jobs.run("gc", "--json").json()["jobs"] == []
+
+    removal = [("remove", probe["metadata"]["name"])]
+    assert gc_later("--dry-run") == removal
+    assert namespace.list("podgroups")
+    assert gc_later() == removal
+    assert not namespace.list("podgroups")
 
 
 @pytest.mark.parametrize("stage", ["submitting", "queued", "running"])

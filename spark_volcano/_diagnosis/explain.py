@@ -1,5 +1,6 @@
 """Why a PodGroup, ours or not, waits: one cause, in figures."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -19,6 +20,8 @@ from spark_volcano._protocol.view import STALE
 _NAMED = 5
 _UNSEEN = 10.0
 """Seconds after which a scheduler that runs has looked at a new group."""
+_VOLCANOS_GATE = "scheduling.volcano.sh/queue-allocation-gate"
+"""Volcano lifts this one itself, once the queue has room."""
 
 
 @dataclass(frozen=True)
@@ -41,23 +44,52 @@ def explain(client: Client, group: Object, pods: Sequence[Object]) -> Explanatio
     if not waiting:
         return _nothing_waits(client, group, pods, bound)
 
-    minimum = group["spec"].get("minMember") or 0
-    if len(bound) + len(waiting) < minimum:
-        message = f"only {len(bound) + len(waiting)} of the gang's {minimum} pods exist"
+    # Volcano counts a pod that has succeeded as one that has its node.
+    placed = [*bound, *(pod for pod in pods if pod_state.status(pod).get("phase") == "Succeeded")]
+    if message := _missing(group["spec"], [*placed, *waiting]):
         return Explanation("missing-pods", f"{message}, and none is placed until all do")
-    started = ours.stage is Stage.RUNNING if ours else bool(bound) and len(bound) >= minimum
+    minimum = max(group["spec"].get("minMember") or 0, 1)
+    started = ours.stage is Stage.RUNNING if ours else len(placed) >= minimum
     needed = waiting[:1] if started else waiting
     if ours and bound and not started:
         needed = waiting[: ours.record.executors]
     total = add(*(pod_requests(pod["spec"]) for pod in needed))
-    if not bound:
+    if not placed:
         total = queues.gang_size(group) or total
-    found = _no_room(client, group, needed, total, "the next" if started else "this gang")
+    who = "the next" if started else "this gang"
+    found = _gated(needed) or _no_room(client, group, needed, total, who)
     if not started:
         return found
     extra = "executors" if ours else "pods"
     message = f"it runs; {len(waiting)} more {extra} wait for room, since {found.message}"
     return Explanation("extra-pods", message)
+
+
+def _missing(spec: Object, pods: Sequence[Object]) -> str | None:
+    minimum, tasks = spec.get("minMember") or 0, spec.get("minTaskMember") or {}
+    if len(pods) < minimum:
+        return f"only {len(pods)} of the gang's {minimum} pods exist"
+    if sum(tasks.values()) > minimum:
+        return None  # Volcano then ignores the tasks' minimums.
+    counts = Counter(map(_task, pods))
+    for task, least in tasks.items():
+        if counts[task] < least:
+            return f"only {counts[task]} of the {least} pods of its task {task} exist"
+    return None
+
+
+def _task(pod: Object) -> str | None:
+    holders = (pod["metadata"].get(field) or {} for field in ("annotations", "labels"))
+    return next(filter(None, (each.get(marks.VOLCANO_TASK_ANNOTATION) for each in holders)), None)
+
+
+def _gated(pods: Sequence[Object]) -> Explanation | None:
+    for pod in pods:
+        for gate in pod["spec"].get("schedulingGates") or []:
+            if gate["name"] != _VOLCANOS_GATE:
+                message = f"pod {pod_state.name(pod)} is held by the scheduling gate {gate['name']}"
+                return Explanation("gated", message)
+    return None
 
 
 def _by_stage(client: Client, group: Group, pods: Sequence[Object]) -> Explanation | None:
@@ -107,7 +139,7 @@ def _nothing_waits(
     if unseen := _unseen(client, group):
         return unseen
     share = group["spec"].get("minResources") and queues.gang_size(group)
-    if share and (group.get("status") or {}).get("phase") == "Inqueue":
+    if share and queues.phase(group) == "Inqueue":
         message = f"it has no pods, yet holds {describe(share)} of queue {queue_of(group)}"
         return Explanation("no-pods", f"{message} until it is deleted")
     if share:  # Some operators create the pods only once the group is admitted.
@@ -117,7 +149,7 @@ def _nothing_waits(
 
 def _unseen(client: Client, group: Object) -> Explanation | None:
     age = client.now() - pod_state.created(group)
-    if (group.get("status") or {}).get("phase") or age < _UNSEEN:
+    if queues.phase(group) or age < _UNSEEN:
         return None
     return Explanation(
         "scheduler",
@@ -144,10 +176,11 @@ def _no_room(
         return Explanation("no-node", misfit)
 
     me = metadata["namespace"], metadata["name"]
-    holders = queues.find_holders(client, metadata["namespace"])
+    groups = queues.visible_groups(client, metadata["namespace"])
+    holders = queues.find_holders(client, groups)
     holders = [holder for holder in holders if (holder.namespace, holder.name) != me]
     in_queue = [holder for holder in holders if holder.queue == name]
-    admitted = (group.get("status") or {}).get("phase") != "Pending"
+    admitted = queues.phase(group) != "Pending"
 
     def shortfall(limit: Resources, used: Resources, rivals: list[queues.Holder]) -> str | None:
         # A reservation holds back only the groups that have yet to be admitted.
@@ -166,13 +199,19 @@ def _no_room(
         room = add(*map(nodes.allocatable, machines))
         if text := shortfall(room, add(*map(queues.allocated, leaves)), holders):
             return Explanation("cluster-full", f"the cluster {text}")
+        kept = {each["metadata"]["name"]: queues.guarantee(each) for each in leaves}
+        kept = {owner: amounts for owner, amounts in kept.items() if amounts and owner != name}
+        unclaimed = add(room, times(add(*kept.values()), -1))
+        if kept and (text := shortfall(unclaimed, queues.allocated(queue), in_queue)):
+            rest = f"the rest of the cluster is guaranteed to {_some(sorted(kept))}"
+            return Explanation("queue-full", f"queue {name} {text}; {rest}")
 
     verdict = _verdict(client, group, pods)
     if "queue resource quota insufficient" in verdict:
         return Explanation("queue-full", f"queue {name} is full: {verdict}{_held_by(in_queue)}")
     tried = pods and verdict and admitted and not blames_nodes(verdict)
     if tried and queue:
-        rivals = _waiting_queues(client, metadata["namespace"]) - {name}
+        rivals = queues.waiting(groups) - {name}
         message = f"{who} needs {describe(total)}, more than is left of the fair share of queue "
         others = f"; Volcano counts what waits in {_some(sorted(rivals))}" if rivals else ""
         return Explanation("fair-share", f"{message}{name}{others}{_held_by(holders)}")
@@ -184,12 +223,6 @@ def _no_room(
         + _held_by(holders)
         + (f"; Volcano says: {verdict}" if verdict else ""),
     )
-
-
-def _waiting_queues(client: Client, namespace: str) -> set[str]:
-    groups = client.list_if_allowed(POD_GROUPS, None) or client.list(POD_GROUPS, namespace)
-    waits = ("Pending", "Inqueue")
-    return {queue_of(each) for each in groups if (each.get("status") or {}).get("phase") in waits}
 
 
 def _held_by(holders: Sequence[queues.Holder], resources: Sequence[str] = ("cpu",)) -> str:
@@ -210,7 +243,7 @@ def _some(names: Sequence[str]) -> str:
 
 def _verdict(client: Client, group: Object, pods: Sequence[Object]) -> str:
     """The scheduler's own words. It gives a refusal of admission only as a Normal event."""
-    if (group.get("status") or {}).get("phase") == "Pending":
+    if queues.phase(group) == "Pending":
         for event in _events(client, group):
             if (event.get("type"), event.get("reason")) == ("Normal", "Unschedulable"):
                 return str(event.get("message", ""))
@@ -229,8 +262,8 @@ def _last_warning(client: Client, pod: Object) -> str:
 
 
 def _events(client: Client, about: Object) -> list[Object]:
-    """Newest first."""
+    """Newest first. By UID, since events outlive an earlier object of the same name."""
     metadata = about["metadata"]
-    fields = f"involvedObject.name={metadata['name']}"
+    fields = f"involvedObject.uid={metadata['uid']}"
     events = client.list_if_allowed(EVENTS, metadata["namespace"], fields=fields) or []
     return sorted(events, key=lambda event: event.get("lastTimestamp") or "", reverse=True)

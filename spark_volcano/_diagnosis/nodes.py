@@ -10,6 +10,8 @@ from spark_volcano._gang.pods import pod_requests
 from spark_volcano._gang.quantity import Resources, add, describe, parse_resources
 from spark_volcano._gang.selectors import satisfies, selects
 
+_CORDON = {"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"}
+
 
 def allocatable(node: Object) -> Resources:
     return parse_resources((node.get("status") or {}).get("allocatable"))
@@ -71,11 +73,10 @@ def _obstacle(spec: Object, node: Object) -> str | None:
     )
     if required and not any(_matches(term, node) for term in required["nodeSelectorTerms"]):
         return "not matching its node affinity"
-    if (node.get("spec") or {}).get("unschedulable"):
+    if (node.get("spec") or {}).get("unschedulable") and not _is_tolerated(_CORDON, spec):
         return "cordoned"
     for taint in (node.get("spec") or {}).get("taints") or []:
-        tolerated = any(_tolerates(each, taint) for each in spec.get("tolerations") or [])
-        if taint["effect"] != "PreferNoSchedule" and not tolerated:
+        if taint["effect"] != "PreferNoSchedule" and not _is_tolerated(taint, spec):
             value = f"={taint['value']}" if taint.get("value") else ""
             return f"with the untolerated taint {taint['key']}{value}:{taint['effect']}"
     if short := short_of(pod_requests(spec), allocatable(node)):
@@ -88,6 +89,10 @@ def _matches(term: Object, node: Object) -> bool:
     return selects(term, metadata.get("labels") or {}) and all(
         satisfies(each, metadata["name"]) for each in term.get("matchFields") or []
     )
+
+
+def _is_tolerated(taint: Object, spec: Object) -> bool:
+    return any(_tolerates(each, taint) for each in spec.get("tolerations") or [])
 
 
 def _tolerates(toleration: Object, taint: Object) -> bool:

@@ -11,6 +11,11 @@ from spark_volcano._kube.resources import ACCESS_REVIEWS, OTHERS_ACCESS_REVIEWS
 Rights = Mapping[str, Sequence[str]]
 """A resource as kubectl writes it, to verbs."""
 
+_UNNAMED = (
+    "Drivers run as it unless spark.kubernetes.authenticate.driver.serviceAccountName names "
+    "another, such as spark of rbac.yaml. "
+)
+
 
 def check_rights(
     client: Client,
@@ -41,12 +46,13 @@ def check_rights(
     with ThreadPoolExecutor(4) as workers:
         answers = dict(zip(requests, workers.map(allowed, requests), strict=True))
     who = f"The service account {account}" if account else "You"
+    hint = _UNNAMED if account == "default" else ""
     for resource, verbs in rights.items():
         if denied := [verb for verb in verbs if not answers[resource, verb]]:
             role = "spark-volcano-" + resource.partition(".")[0].replace("/", "-")
             yield (
                 level,
                 f"{who} may not {', '.join(denied)} {resource} in namespace {namespace}. "
-                f"Bind this Role: kubectl create role {role} -n {namespace} "
+                f"{hint}Bind this Role: kubectl create role {role} -n {namespace} "
                 f"--verb={','.join(denied)} --resource={resource}",
             )

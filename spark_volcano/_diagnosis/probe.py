@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 
+from spark_volcano._diagnosis import queues
 from spark_volcano._diagnosis.findings import Problem
 from spark_volcano._gang.marks import Object
 from spark_volcano._gang.names import unique_name
@@ -30,7 +31,7 @@ def probe_scheduler(client: Client, namespace: str, queue: str) -> Iterator[Prob
     stored: Object | None = client.create(POD_GROUPS, namespace, probe)
     try:
         give_up = time.monotonic() + _PATIENCE
-        while stored and not (stored.get("status") or {}).get("phase"):
+        while stored and not queues.phase(stored):
             if time.monotonic() > give_up:
                 yield (
                     "error",

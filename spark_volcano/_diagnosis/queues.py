@@ -1,5 +1,6 @@
 """What a Volcano queue may hold, and who holds it."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -12,6 +13,8 @@ from spark_volcano._protocol.record import queue_of, read_groups
 
 _LOOKED_INTO = 10
 """Namespaces whose pods are listed to find groups that have none."""
+_ONLY_FOR_QUOTAS = re.compile(r"requests\.|limits\.|count/|pods$")
+"""Names that Volcano's controllers add to `minResources`, and that its scheduler skips."""
 
 
 @dataclass(frozen=True)
@@ -27,8 +30,14 @@ class Holder:
 
 
 def capability(queue: Object) -> Resources:
+    """To Volcano 0 is no limit on CPU or memory, but forbids any other resource."""
     listed = parse_resources((queue.get("spec") or {}).get("capability"))
-    return {name: amount for name, amount in listed.items() if amount}
+    return {name: each for name, each in listed.items() if each or name not in ("cpu", "memory")}
+
+
+def guarantee(queue: Object) -> Resources:
+    """What no other queue may use, even while this one is idle."""
+    return parse_resources(((queue.get("spec") or {}).get("guarantee") or {}).get("resource"))
 
 
 def allocated(queue: Object) -> Resources:
@@ -48,9 +57,10 @@ def parents(listed: Sequence[Object]) -> set[str | None]:
 def gang_size(group: Object) -> Resources:
     """Ours keep it in their record, since `minResources` comes and goes."""
     ours = read_groups([group])
-    return parse_resources(
+    listed = parse_resources(
         ours[0].record.min_resources if ours else (group.get("spec") or {}).get("minResources")
     )
+    return {name: amount for name, amount in listed.items() if not _ONLY_FOR_QUOTAS.match(name)}
 
 
 def reserved(holders: Sequence[Holder]) -> Resources:
@@ -64,20 +74,35 @@ def holds_nothing(client: Client, name: str, namespace: str) -> bool:
     except ApiError as error:
         if error.status != 403:
             raise
-    return not any(each.placed and each.queue == name for each in find_holders(client, namespace))
+    groups = [each for each in visible_groups(client, namespace) if queue_of(each) == name]
+    return not any(map(_is_placed, groups))
 
 
-def find_holders(client: Client, namespace: str | None) -> list[Holder]:
+def visible_groups(client: Client, namespace: str) -> list[Object]:
     """In all namespaces if we may look, else in this one."""
     groups = client.list_if_allowed(POD_GROUPS, None)
     if groups is None:
-        groups = client.list_if_allowed(POD_GROUPS, namespace) or []
+        groups = client.list_if_allowed(POD_GROUPS, namespace)
+    return groups or []
+
+
+def phase(group: Object) -> str | None:
+    """None until Volcano has looked at the group."""
+    return (group.get("status") or {}).get("phase") or None
+
+
+def waiting(groups: Sequence[Object]) -> set[str]:
+    """The names of the queues in which one of these groups waits."""
+    return {queue_of(each) for each in groups if phase(each) in ("Pending", "Inqueue")}
+
+
+def find_holders(client: Client, groups: Sequence[Object]) -> list[Holder]:
     holders = []
     occupied: dict[str, set[str | None] | None] = {}
     for group in groups:
-        phase, metadata = (group.get("status") or {}).get("phase"), group["metadata"]
-        placed, home = phase in ("Running", "Unknown"), metadata["namespace"]
-        if not placed and not (phase == "Inqueue" and group["spec"].get("minResources")):
+        placed, metadata = _is_placed(group), group["metadata"]
+        home = metadata["namespace"]
+        if not placed and not (phase(group) == "Inqueue" and group["spec"].get("minResources")):
             continue
         if not placed and home not in occupied and len(occupied) < _LOOKED_INTO:
             pods = client.list_if_allowed(PODS, home)
@@ -91,3 +116,7 @@ def find_holders(client: Client, namespace: str | None) -> list[Holder]:
     return sorted(
         holders, key=lambda each: (not each.podless, each.placed, -each.share.get("cpu", 0))
     )
+
+
+def _is_placed(group: Object) -> bool:
+    return phase(group) in ("Running", "Unknown")
