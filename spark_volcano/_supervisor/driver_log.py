@@ -18,6 +18,7 @@ from spark_volcano._protocol import pod_state
 
 _STAMPED = re.compile(r"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(?:\.(\d+))?(Z|[+-]\d\d:\d\d) (.*)", re.S)
 _DRAIN_SECONDS = 10.0
+_QUIET = 0.05
 
 
 class DriverLog:
@@ -29,6 +30,7 @@ class DriverLog:
         self._ending = threading.Event()
         self._abandoned = self._writing = False
         self._response: urllib3.BaseHTTPResponse | None = None
+        self._followed: urllib3.BaseHTTPResponse | None = None
         self._second = ""
         self._shown_in_second = 0
         self._shown = 0
@@ -44,7 +46,10 @@ class DriverLog:
                 shown, give_up = self._shown, time.monotonic() + _DRAIN_SECONDS
             elif time.monotonic() > give_up:
                 break
-            self._thread.join(0.2)
+            else:
+                # The kubelet takes up to a second to end a followed log. The last read does not.
+                hang_up(self._followed)
+            self._thread.join(_QUIET)
         self.close()
 
     def close(self) -> None:
@@ -60,7 +65,8 @@ class DriverLog:
                 self._read(follow=not last)
             except (SparkVolcanoError, urllib3.exceptions.HTTPError, OSError, ValueError) as error:
                 forbidden = isinstance(error, ApiError) and error.status == 403
-                if (last or forbidden or pause > 4) and not (complained or self._abandoned):
+                lasting = pause > 4 and not self._ending.is_set()
+                if (last or forbidden or lasting) and not (complained or self._abandoned):
                     complained = True
                     self._reporter.notice(f"The driver's log cannot be read: {error}")
                 if forbidden:
@@ -80,6 +86,7 @@ class DriverLog:
         response = self._response = self._client.open(
             "GET", self._path, query, stream=True, read_timeout=300, patience=0 if follow else 1
         )
+        self._followed = response if follow else None
         # `sinceTime` counts whole seconds, so the lines of the last second come again.
         repeated = self._shown_in_second
         with contextlib.closing(response), contextlib.suppress(urllib3.exceptions.ReadTimeoutError):
