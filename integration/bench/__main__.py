@@ -6,12 +6,13 @@ import signal
 import subprocess
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from integration import install, run
 from integration.bench import at_rest, chart, contention, large_gang, planning, programs, report
 from integration.bench.race import CONTENDERS
-from integration.bench.scenarios import SCENARIOS
+from integration.bench.scenarios import SCENARIOS, WORK
 from integration.cluster.admin import Object
 from integration.cluster.simulated import simulated_cluster
 from integration.control_plane.standin.drivers import Drivers
@@ -28,12 +29,15 @@ def parse_arguments() -> argparse.Namespace:
         parser.add_argument(f"--{name}", nargs="+", choices=choices, help="default: all")
     parser.add_argument("--runs", type=int, default=3, help="of each (default: 3)")
     parser.add_argument(
-        "--period", type=float, default=0.1, help="the schedulers', in seconds (default: 0.1)"
+        "--period", type=float, default=0.2, help="the schedulers', in seconds (default: 0.2)"
+    )
+    parser.add_argument(
+        "--work", type=float, default=WORK, help="a job's, at least, in periods (default: 20)"
     )
     parser.add_argument("--out", type=Path, default=install.CHECKOUT / "build", metavar="DIR")
     options = parser.parse_args()
-    if options.runs < 1 or options.period <= 0:
-        parser.error("--runs and --period must be positive")
+    if options.runs < 1 or options.period <= 0 or options.work <= 0:
+        parser.error("--runs, --period and --work must be positive")
     options.part = options.part or (PARTS[:1] if options.scenario or options.contender else PARTS)
     options.scenario = options.scenario or list(SCENARIOS)
     options.contender = options.contender or list(CONTENDERS)
@@ -45,7 +49,8 @@ def measure(options: argparse.Namespace) -> Iterator[tuple[str, Object]]:
     if "contention" in parts:
         if "yunikorn" in options.contender:
             programs.build_yunikorn()
-        chosen = options.scenario, options.contender, options.runs, options.period
+        scenarios = {name: replace(SCENARIOS[name], work=options.work) for name in options.scenario}
+        chosen = scenarios, options.contender, options.runs, options.period
         with simulated_cluster() as (plane, kubelet):
             for figures in contention.run(plane, kubelet, *chosen):
                 yield "contention", figures

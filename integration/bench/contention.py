@@ -1,12 +1,12 @@
 """Every contender through every scenario, on one real control plane with simulated nodes."""
 
 import statistics
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 
 from integration.bench import programs
 from integration.bench.race import Track, laid_out
-from integration.bench.scenarios import QUEUES, SCENARIOS
+from integration.bench.scenarios import QUEUES, Scenario
 from integration.cluster.admin import Object
 from integration.cluster.control_plane import ControlPlane
 from integration.cluster.scratch import Scratch
@@ -16,7 +16,7 @@ from integration.cluster.simulated_kubelet import SimulatedKubelet
 def run(
     plane: ControlPlane,
     kubelet: SimulatedKubelet,
-    scenarios: Sequence[str],
+    scenarios: Mapping[str, Scenario],
     contenders: Sequence[str],
     runs: int,
     period: float,
@@ -34,10 +34,10 @@ def run(
         if "yunikorn" in contenders:
             stack.enter_context(programs.yunikorn(admin, directory, period))
         for seed in range(1, runs + 1):
-            for name in scenarios:
-                with laid_out(SCENARIOS[name], admin, namespace):
+            for name, scenario in scenarios.items():
+                with laid_out(scenario, admin, namespace):
                     for contender in contenders:
-                        figures = track.race(SCENARIOS[name], contender, seed)
+                        figures = track.race(scenario, contender, seed)
                         yield {"scenario": name, "contender": contender, "seed": seed} | figures
     scratch.remove()
 

@@ -1,6 +1,7 @@
 """The clusters and the seeded jobs that every contender gets.
 
-Times are in scheduler periods. At Volcano's default period, one period is one second.
+Times are in scheduler periods. At Volcano's default period, one period is one second, and
+Spark's delays are those of real runs.
 """
 
 import random
@@ -11,7 +12,12 @@ GPU = "nvidia.com/gpu"
 DRIVER_CPU = 1
 ARRIVALS = 4.0
 """The jobs arrive at random within this time, as scheduled jobs do on the hour."""
-WORK = (20.0, 24.0)
+WORK = 20.0
+SUBMIT = (3.5, 4.5)
+"""From spark-submit's start to the driver pod."""
+DRIVER_START = (4.5, 5.5)
+"""From the running driver to its asking for executors. It varies, as in real runs: a whole number
+of periods would put every request at the same point of the scheduler's cycle."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +47,8 @@ class Job:
     arrival: float
     work: float
     """How long it computes, with all its executors."""
+    submit: float
+    driver_start: float
 
 
 @dataclass(frozen=True)
@@ -50,12 +58,16 @@ class Scenario:
     """One for each job."""
     quota_cpu: int | None = None
     foreign: bool = False
+    work: float = WORK
+    """A job computes for that long, or up to a fifth longer."""
 
     def jobs(self, seed: int) -> list[Job]:
         rng = random.Random(seed)
         shapes = rng.sample(self.shapes, len(self.shapes))
         arrivals = [0.0, *sorted(rng.uniform(0, ARRIVALS) for _ in shapes[1:])]
-        return [Job(*pair, rng.uniform(*WORK)) for pair in zip(shapes, arrivals, strict=True)]
+        spans = (self.work, 1.2 * self.work), SUBMIT, DRIVER_START
+        times = [[rng.uniform(*span) for _ in shapes] for span in spans]
+        return [Job(*fields) for fields in zip(shapes, arrivals, *times, strict=True)]
 
     def lower_bound(self, jobs: list[Job]) -> float:
         """The work divided by the usable capacity, for the scarcer resource."""

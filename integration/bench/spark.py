@@ -1,6 +1,6 @@
 """Stands in for spark-submit and the driver: the same pods and delays for every contender.
 
-Times are in scheduler periods. The delays are those of real runs, at one period to the second.
+Times are in scheduler periods.
 """
 
 import copy
@@ -14,10 +14,6 @@ from integration.cluster.admin import ApiError, Object
 from integration.cluster.namespace import Namespace
 from integration.cluster.simulated_kubelet import SimulatedKubelet
 
-SUBMIT = 4.0
-"""From spark-submit's start to the driver pod."""
-DRIVER_START = 5.0
-"""From the running driver to its asking for executors."""
 REGISTERED_RATIO, REGISTRATION_WAIT = 0.8, 30.0
 """Spark's defaults: it starts work with that share of its executors, or after that long."""
 REFUSALS, REFUSED_EXIT = 3, 11
@@ -68,7 +64,7 @@ class Application:
     def submit(self, driver: Object, executor: Object) -> bool:
         """spark-submit, given two pod templates. False if a quota refused the driver."""
         self._templates = {"driver": driver, "executor": executor}
-        if self.stage.pause(SUBMIT):
+        if self.stage.pause(self.job.submit):
             self.driver = self._create("driver", self.driver_name)
         self.wake()
         return self.driver is not None
@@ -80,7 +76,7 @@ class Application:
             if not self._wait(None):
                 return
         self.waits_for_room = False
-        if not self.stage.pause(DRIVER_START):
+        if not self.stage.pause(self.job.driver_start):
             return
         if not self._ask():
             self._end(REFUSED_EXIT)
