@@ -1,6 +1,5 @@
 """Checks of any gang against a cluster. They create nothing."""
 
-import difflib
 from collections.abc import Iterator, Sequence
 
 from spark_volcano._diagnosis import nodes, queues
@@ -16,6 +15,7 @@ from spark_volcano._kube.resources import (
     QUEUES,
     SERVICE_ACCOUNTS,
 )
+from spark_volcano._planner.spelling import closest
 from spark_volcano._protocol.record import describe_duration, parse_time, queue_of
 
 _LEASE_SILENCE = 120.0
@@ -81,7 +81,7 @@ def _queue(client: Client, group: Object) -> Iterator[Problem]:
     queue = client.get(QUEUES, None, name) if listed is None else by_name.get(name)
     parents = queues.parents(listed or [])
     leaves = sorted(by_name.keys() - parents)
-    choices = difflib.get_close_matches(name, leaves, 1) or leaves[:10]
+    choices = [meant] if (meant := closest(name, leaves)) else leaves[:10]
     other = f"choose another queue ({', '.join(choices)})" if choices else "choose another queue"
     if queue is None:
         hint = " Volcano's scheduler creates it on starting." if name == "default" else ""

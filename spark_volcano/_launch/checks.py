@@ -8,7 +8,9 @@ from spark_volcano._diagnosis.preflight import group_checks
 from spark_volcano._kube.client import Client
 from spark_volcano._kube.resources import QUOTAS
 from spark_volcano._launch.measure import Measurement
+from spark_volcano._planner.job import conf_of
 from spark_volcano._planner.model import Blueprint, Job
+from spark_volcano._planner.sizing import runs_alone
 from spark_volcano._protocol import quota
 
 DRIVER_RIGHTS = "driver's permissions"
@@ -71,8 +73,7 @@ def _driver_uses_its_account(job: Job) -> bool:
     own_credentials = any(
         key.startswith(prefix) and key != f"{prefix}serviceAccountName" for key in job.conf
     )
-    alone = job.conf.get("spark.kubernetes.driver.master", "").startswith("local")
-    return not own_credentials and not alone
+    return not own_credentials and not runs_alone(conf_of(job))
 
 
 def _quota(client: Client, job: Job, measured: Measurement) -> Iterator[Problem]:

@@ -30,9 +30,7 @@ _GRACE = 5.0
 def find_spark_submit(env: Mapping[str, str]) -> Path:
     home = find_spark_home(env)
     if home is None:
-        raise InputError(
-            "Spark is not installed. Set SPARK_HOME, or: pip install 'spark-volcano[pyspark]'"
-        )
+        raise InputError("Spark is not installed. Set SPARK_HOME, or: pip install pyspark")
     program = home / "bin" / "spark-submit"
     if not os.access(program, os.X_OK):
         raise InputError(f"There is no program {program}. Point SPARK_HOME at Spark's directory.")
