@@ -133,6 +133,35 @@ def test_gangs_above_their_queues_fair_share_take_turns(
     jobs.assert_nothing_left()
 
 
+def borrower_and_rival(jobs, add_node, add_queue):
+    """The first holds 6 of 8 CPUs when the second arrives, which shrinks its share to 5."""
+    add_node(cpu=8)
+    conf = {"spark.volcano.queue": add_queue(), "spark.executor.instances": 5}
+    job = jobs.submit(conf, askAfter=6).reaches("handover")
+    rival = jobs.submit({"spark.volcano.queue": add_queue()}).reaches("queued")
+    assert not job.pods("executor"), "the rival came too late to matter"
+    return job, rival
+
+
+def test_another_queue_does_not_take_the_room_at_the_handover(jobs, add_node, add_queue, kubelet):
+    job, rival = borrower_and_rival(jobs, add_node, add_queue)
+
+    assert len(job.reaches("running", 20).bound_pods("executor")) == 5
+    assert not rival.bound_pods()
+    kubelet.end(job.driver())
+    assert len(rival.reaches("running").bound_pods("executor")) == 2
+
+
+def test_a_rival_that_never_stands_aside_does_not_hold_up_the_handover(
+    jobs, add_node, add_queue, namespace
+):
+    job, rival = borrower_and_rival(jobs, add_node, add_queue)
+    rival.kill()
+
+    namespace.wait(lambda: job.pods("executor"), "Spark to ask")
+    namespace.wait(lambda: not job.pods("placeholder"), "the release", 5)
+
+
 def test_a_gang_that_never_fits_does_not_block_another_queue(jobs, add_node, add_queue, namespace):
     add_node(cpu=8)
     queue = add_queue()

@@ -28,7 +28,7 @@ from spark_volcano._protocol.view import (
 )
 
 PROPAGATION = 0.5
-"""Seconds for a patch of the group to reach the scheduler, which watches pods separately."""
+"""Seconds for a patch of the group to reach those who watch it: the scheduler, and other jobs."""
 SETTLE = 10.0
 """Seconds without a new executor after which no more are taken to be coming."""
 SWAP = 5.0
@@ -176,7 +176,9 @@ def _queued(view: View, group: Group) -> Step:
                 changes["priorityClassName"] = record.handover_class
             if record.keep_reservation:
                 changes["minResources"] = record.min_resources
-            return Step(_enter(Stage.HANDOVER, view, group, changes))
+            patch = _enter(Stage.HANDOVER, view, group, changes)
+            # Volcano says so a cycle later, and until then counts the gang twice against others.
+            return Step(Patch(patch.body | {"status": {"phase": "Running"}}))
     elif (repair := _repair(view, group)).action:
         return waiting if waiting.action else _also_wake(repair, waiting.wake_at)
     else:
@@ -196,11 +198,16 @@ def _handover(view: View, group: Group) -> Step:
     if view.now < group.since + PROPAGATION:
         return Step(wake_at=group.since + PROPAGATION, progress=progress)
 
+    complete = len(executors) >= record.executors
+    if complete and held and not fair_share.is_contested(view):
+        # The executors wait for this. Any supervisor sees them too, and will not undo it.
+        return Step(Release(held), progress=progress)
+
     expiry = group.since + record.handover_timeout
     expired = view.now >= expiry or any(
         pod_state.status(pod).get("reason") == "DeadlineExceeded" for pod in held
     )
-    asked = len(executors) >= record.executors or (executors and view.now >= _settled_at(executors))
+    asked = complete or (executors and view.now >= _settled_at(executors))
     # Spark gives up within seconds when a quota refuses its executors.
     crowded = (
         driver
@@ -215,7 +222,7 @@ def _handover(view: View, group: Group) -> Step:
         )
         return dataclasses.replace(_run(view, group), notice=notice)
     if asked or expired or crowded:
-        # The stage goes first: a supervisor that finds it finishes the release, never undoes it.
+        # Here the stage goes first: a supervisor that finds it finishes the release.
         return Step(_enter(Stage.STARTING, view, group), progress=progress)
     repair = _repair(view, group)
     wake_at = min(expiry, _settled_at(executors)) if executors else expiry
@@ -225,6 +232,10 @@ def _handover(view: View, group: Group) -> Step:
 def _starting(view: View, group: Group) -> Step:
     record, executors = group.record, view.with_role(marks.EXECUTOR)
     if held := view.with_role(marks.PLACEHOLDER):
+        # A job whose submitter has died never stands aside, so this wait is short.
+        due = group.since + PROPAGATION
+        if fair_share.has_claim(group) and not fair_share.way_is_clear(view) and view.now < due:
+            return Step(wake_at=due)
         return Step(Release(held))
     if _is_whole(view, group):
         return _run(view, group)
@@ -308,8 +319,11 @@ def _queue(view: View, group: Group, began: float, progress: str) -> Step:
 
 
 def _enter(stage: Stage, view: View, group: Group, spec: Object | None = None) -> Patch:
-    annotations = stage_annotations(stage, view.now, group.time_waited(view.now))
-    return patch_group(group, {"metadata": {"annotations": annotations}, "spec": spec or {}})
+    metadata = {
+        "annotations": stage_annotations(stage, view.now, group.time_waited(view.now)),
+        "labels": fair_share.stage_labels(stage, view, group),
+    }
+    return patch_group(group, {"metadata": metadata, "spec": spec or {}})
 
 
 def _short(view: View, group: Group, pods: quota.Pods) -> bool:

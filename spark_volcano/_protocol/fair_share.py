@@ -1,11 +1,13 @@
-"""Breaks the stalemate of gangs in different queues that each need more than their queue's share.
+"""Keeps the jobs of other queues out of a gang's way, for some seconds.
 
-Volcano divides the cluster by the queues' demand, waiting pods included, and binds no gang beyond
-its queue's part. Two gangs of 5 CPUs in two queues would wait for ever on 8 idle CPUs. So one of
-them claims a turn, and the jobs of other queues stand aside for some seconds: their groups name a
-queue that does not exist, which hides their demand from the scheduler.
+Volcano divides the cluster by the queues' demand, waiting pods included, and binds no pod beyond
+its queue's part. Two gangs of 5 CPUs in two queues would wait for ever on 8 idle CPUs, and the room
+of a gang's placeholders would go to another queue. So a job claims a turn, and the jobs of other
+queues stand aside: their groups name a queue that does not exist, which hides them from the
+scheduler.
 """
 
+import hashlib
 import re
 
 from spark_volcano._gang import marks
@@ -17,6 +19,8 @@ from spark_volcano._protocol.view import Patch, Step, View, patch_group
 TURN = 10.0
 """Seconds that a claim lasts."""
 NOWHERE = "spark-volcano-standing-aside"
+MOST_RIVALS = 50
+"""A turn costs each waiting job two requests. With more jobs, a handover claims none in advance."""
 
 _ABOUT_NODES = re.compile(r"\d+/\d+ nodes")
 
@@ -34,6 +38,8 @@ def lacks_only_share(view: View, group: Group) -> bool:
         pods = list(view.pods)
     else:
         return False
+    if any(pod["spec"].get("schedulingGates") for pod in pods):
+        return False
     verdicts = [
         pod_state.condition(pod, "PodScheduled").get("message")
         for pod in filter(pod_state.is_waiting, pods)
@@ -42,7 +48,34 @@ def lacks_only_share(view: View, group: Group) -> bool:
 
 
 def claim(view: View, group: Group) -> Patch:
-    return patch_group(group, {"metadata": {"labels": {marks.CLAIM_LABEL: f"{view.now:.3f}"}}})
+    return patch_group(group, {"metadata": {"labels": {marks.CLAIM_LABEL: _stamp(view)}}})
+
+
+def stage_labels(stage: Stage, view: View, group: Group) -> dict[str, str | None]:
+    """What other jobs watch for, once the group has entered that stage."""
+    return {
+        marks.WAITING_LABEL: _digest(group.queue) if stage is Stage.QUEUED else None,
+        marks.CLAIM_LABEL: _stamp(view) if stage is Stage.STARTING and is_contested(view) else None,
+    }
+
+
+def others_selector(group: Group | None) -> str | None:
+    """A queued job looks out for claims, and one that hands over for what waits in other queues."""
+    if group and group.stage is Stage.QUEUED:
+        return marks.CLAIM_LABEL
+    if group and group.stage in (Stage.HANDOVER, Stage.STARTING) and group.record.placeholder:
+        return f"{marks.WAITING_LABEL},{marks.WAITING_LABEL}!={_digest(group.queue)}"
+    return None
+
+
+def is_contested(view: View) -> bool:
+    """Whether another queue could take the placeholders' room from the executors that wait."""
+    needs_room = any(map(pod_state.is_waiting, view.with_role(marks.EXECUTOR)))
+    return 0 < len(_rivals(view)) <= MOST_RIVALS and needs_room
+
+
+def way_is_clear(view: View) -> bool:
+    return all(map(_is_aside, _rivals(view)))
 
 
 def has_claim(group: Group) -> bool:
@@ -51,7 +84,7 @@ def has_claim(group: Group) -> bool:
 
 def take_turns(view: View, group: Group) -> Step:
     """Stand aside for a claim, come back after it, and withdraw a claim that has served."""
-    claims = [each for each in (group, *view.claims) if view.now < _expiry(each)]
+    claims = [each for each in (group, *view.others) if view.now < _expiry(each)]
     waits = group.stage is Stage.QUEUED and not any(map(pod_state.is_bound, view.pods))
     if waits and _outranked(group, claims):
         if not _is_aside(group):
@@ -69,6 +102,18 @@ def come_back(group: Group) -> Step:
         return Step()
     notes: Object = {"annotations": {marks.QUEUE_ANNOTATION: None}}
     return Step(patch_group(group, {"metadata": notes, "spec": {"queue": group.queue}}))
+
+
+def _rivals(view: View) -> list[Group]:
+    return [each for each in view.others if each.stage is Stage.QUEUED]
+
+
+def _stamp(view: View) -> str:
+    return f"{view.now:.3f}"
+
+
+def _digest(queue: str) -> str:
+    return hashlib.sha256(queue.encode()).hexdigest()[:16]
 
 
 def _is_aside(group: Group) -> bool:

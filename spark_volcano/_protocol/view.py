@@ -37,8 +37,8 @@ class View:
     quotas: Sequence[Object] = ()
     peers: Sequence[Group] = ()
     """Our other groups in the namespace. Only looked at where there are quotas."""
-    claims: Sequence[Group] = ()
-    """Other groups that claim a turn. Only looked at once the job has waited a little."""
+    others: Sequence[Group] = ()
+    """Our groups that this one takes turns with: see `fair_share.others_selector`."""
 
     def with_role(self, role: str) -> list[Object]:
         return [pod for pod in self.pods if pod_state.role(pod) == role]

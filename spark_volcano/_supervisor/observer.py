@@ -1,5 +1,6 @@
 """Watches one job, and shows it as a view."""
 
+import functools
 import queue
 import time
 from collections.abc import Iterator
@@ -10,7 +11,7 @@ from spark_volcano._gang.marks import Object
 from spark_volcano._kube.client import ApiError, Client
 from spark_volcano._kube.resources import POD_GROUPS, PODS, QUOTAS
 from spark_volcano._kube.watch import Mirror
-from spark_volcano._protocol import pod_state
+from spark_volcano._protocol import fair_share, pod_state
 from spark_volcano._protocol.outcome import Outcome, driver_outcome
 from spark_volcano._protocol.record import Group, Stage, read_groups
 from spark_volcano._protocol.view import Launch, View
@@ -27,7 +28,8 @@ class Observer:
         self._ended: Outcome | None = None
         self._quotas: Mirror | None = None
         self._peers: Mirror | None = None
-        self._claims: Mirror | None = None
+        self._others: Mirror | None = None
+        self._others_selector: str | None = None
         self._asked_for_quotas = False
         self.last_driver: Object | None = None
         self.application_id: str | None = None
@@ -70,10 +72,10 @@ class Observer:
         group = Group.read(stored[0]) if stored else None
         self._track_quotas(needed=group is not None and group.stage is not Stage.RUNNING)
         peers = read_groups(self._peers.objects()) if self._peers else []
-        if self._claims and (group is None or group.stage is not Stage.QUEUED):
-            self._claims.stop()
-            self._claims = None
-        claims = read_groups(self._claims.objects()) if self._claims else []
+        if self._others and self._others_selector != fair_share.others_selector(group):
+            self._others.stop()
+            self._others = None
+        others = read_groups(self._others.objects()) if self._others else []
         return View(
             now=self._client.now(),
             group=group,
@@ -83,15 +85,15 @@ class Observer:
             launch_code=launch_code,
             quotas=self._quotas.objects() if self._quotas else [],
             peers=[peer for peer in peers if peer.name != self._name],
-            claims=[each for each in claims if each.name != self._name],
+            others=[each for each in others if each.name != self._name],
         )
 
-    def watch_claims(self) -> None:
-        """In all namespaces if we may, else in this one. It lasts while the job is queued."""
-        if self._claims is None:
-            scope = None if self._may_watch_all() else self._namespace
-            self._claims = Mirror(
-                self._client, POD_GROUPS, scope, labels=marks.CLAIM_LABEL, on_change=self._changed
+    def watch_others(self, group: Group | None) -> None:
+        """The jobs that this one takes turns with, for as long as its stage needs them."""
+        if self._others is None and (labels := fair_share.others_selector(group)):
+            self._others_selector = labels
+            self._others = Mirror(
+                self._client, POD_GROUPS, self._widest_scope, labels=labels, on_change=self._changed
             ).start()
             self.wake()
 
@@ -108,9 +110,11 @@ class Observer:
         except queue.Empty:
             return
 
-    def _may_watch_all(self) -> bool:
+    @functools.cached_property
+    def _widest_scope(self) -> str | None:
+        """All namespaces if we may watch them, else this one."""
         rights = {f"{POD_GROUPS.plural}.{POD_GROUPS.api_group}": ("list", "watch")}
-        return not any(check_rights(self._client, "", rights))
+        return self._namespace if any(check_rights(self._client, "", rights)) else None
 
     def _track_quotas(self, needed: bool) -> None:
         if not needed and self._quotas and self._peers:
@@ -134,7 +138,7 @@ class Observer:
         self._quotas = Mirror(client, QUOTAS, namespace, on_change=self._changed).start()
 
     def _mirrors(self) -> Iterator[Mirror]:
-        return filter(None, (self.group, self.pods, self._peers, self._quotas, self._claims))
+        return filter(None, (self.group, self.pods, self._peers, self._quotas, self._others))
 
     def _changed(self, _object: Object, _deleted: bool) -> None:
         self.wake()

@@ -19,7 +19,7 @@ from spark_volcano._protocol.fair_share import come_back
 from spark_volcano._protocol.outcome import Ending, Outcome
 from spark_volcano._protocol.record import Group, Record, Stage
 from spark_volcano._protocol.view import Finish, Launch, Patch, Place, Release, Start, Step, View
-from spark_volcano._supervisor.claimant import FIRST_PAUSE, Claimant
+from spark_volcano._supervisor.claimant import Claimant
 from spark_volcano._supervisor.driver_log import DriverLog
 from spark_volcano._supervisor.launcher import Launcher
 from spark_volcano._supervisor.narrator import Narrator
@@ -199,12 +199,7 @@ class Supervisor:
         return view, step
 
     def _take_turns(self, view: View) -> Step:
-        group = view.group
-        if group and group.stage is Stage.QUEUED:
-            # Most gangs are bound at once, and are spared the watch.
-            if view.now < (due := group.since + FIRST_PAUSE / 2):
-                return Step(wake_at=due)
-            self._observer.watch_claims()
+        self._observer.watch_others(view.group)
         return self._claimant.consider(view)
 
     def _act(self, view: View, step: Step) -> None:

@@ -190,6 +190,8 @@ class World:
                 for pod in pods:
                     assert pod in self.having(marks.PLACEHOLDER)
                     early = ORDER.index(self.stage) < ORDER.index(Stage.STARTING)
+                    asked = len(self.having(marks.EXECUTOR)) == self.record.executors
+                    early &= not (asked and self.stage is Stage.HANDOVER)
                     assert not early or pod["status"]["phase"] == "Failed", "room is kept"
                     del self.pods[pod["metadata"]["name"]]
             case Finish(outcome):
