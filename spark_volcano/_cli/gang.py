@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
+from spark_volcano._cli import cluster_flags
 from spark_volcano._cli.output import print_json
 from spark_volcano._cli.parser import CommandParser
 from spark_volcano._errors import InputError
@@ -12,7 +13,6 @@ from spark_volcano._gang import documents as files
 from spark_volcano._gang.marks import Object
 from spark_volcano._gang.names import is_dns_subdomain
 from spark_volcano._gang.quantity import describe, parse_resources
-from spark_volcano._kube import connection
 from spark_volcano._workloads.check import check
 from spark_volcano._workloads.convert import SUPPORTED, convert
 from spark_volcano._workloads.fields import Document
@@ -28,7 +28,7 @@ def gang_command(argv: Sequence[str]) -> int:
     flags = gang_parser().parse_args(argv)
     if flags.follow and not flags.apply:
         raise InputError("--follow keeps an applied group in step. Add --apply.")
-    connection.check_namespace_flag(flags)
+    cluster_flags.check_namespace_flag(flags)
     documents = [document for path in flags.files for document in _read(path)]
     if not documents:
         names = ", ".join("stdin" if path == "-" else path for path in flags.files)
@@ -98,7 +98,7 @@ def gang_parser() -> CommandParser:
         action="store_true",
         help="MPIJob: keep schedulingPolicy in an annotation, for a CRD that rejects the field",
     )
-    connection.add_cluster_flags(parser)
+    cluster_flags.add_cluster_flags(parser)
     return parser
 
 
@@ -130,7 +130,7 @@ def _read(path: str) -> list[Document]:
 def _connect(flags: argparse.Namespace) -> "LiveCluster":
     from spark_volcano._workloads.cluster import LiveCluster
 
-    return LiveCluster(*connection.from_flags(flags))
+    return LiveCluster(*cluster_flags.from_flags(flags))
 
 
 def _check(conversion: Conversion, *, as_json: bool) -> int:

@@ -4,6 +4,7 @@ import argparse
 import os
 from collections.abc import Sequence
 
+from spark_volcano._cli import cluster_flags
 from spark_volcano._cli.parser import CommandParser
 from spark_volcano._errors import InputError
 from spark_volcano._kube import connection
@@ -22,7 +23,7 @@ class Parser(CommandParser):
             epilog="It reaches the cluster and namespace of spark-defaults.conf, as submit does. "
             "Where that names none, or with --kubeconfig or --context, it reaches kubectl's.",
         )
-        connection.add_cluster_flags(self)
+        cluster_flags.add_cluster_flags(self)
         add = self.add_argument_group("as for spark-submit").add_argument
         add("--master", metavar="k8s://URL", help="the API server")
         add("-c", "--conf", metavar="KEY=VALUE", action="append", default=[], help="a Spark key")
@@ -37,7 +38,7 @@ class Parser(CommandParser):
 
 def spark_job(flags: argparse.Namespace, more: Sequence[str] = ()) -> Job:
     """The keys that a job would have here, with the flags as spark-submit's options."""
-    connection.check_namespace_flag(flags)
+    cluster_flags.check_namespace_flag(flags)
     if flags.namespace and getattr(flags, "all_namespaces", False):
         raise InputError("--namespace and --all-namespaces are both given. Keep one.")
     words = [word for pair in flags.conf for word in ("--conf", pair)]
@@ -58,7 +59,7 @@ def locate(flags: argparse.Namespace, job: Job | None = None) -> tuple[Client, s
     as_submitter = not any(
         key.startswith("spark.kubernetes.authenticate.") and key.count(".") == 3 for key in conf
     ) or any(".authenticate.submission." in key for key in conf)
-    kubeconfig = connection.kubeconfig_flag(flags) or job.environment.get("KUBECONFIG")
+    kubeconfig = cluster_flags.kubeconfig_flag(flags) or job.environment.get("KUBECONFIG")
     as_kubectl = not master or flags.kubeconfig or flags.context
     env = {**({} if as_kubectl else job.environment), "KUBECONFIG": kubeconfig or ""}
     client = connection.connect(connection.spark_access(master, conf, as_submitter, env))

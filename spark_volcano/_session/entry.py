@@ -23,7 +23,7 @@ def session(
         from pyspark import SparkContext  # noqa: F401  The pyspark of pyspark-client has none.
     except ImportError as error:
         raise ImportError(
-            "session() needs PySpark. Run: pip install 'spark-volcano[pyspark]'", name="pyspark"
+            "session() needs PySpark. Run: pip install pyspark", name="pyspark"
         ) from error
     from spark_volcano._session.current import get_or_create
 

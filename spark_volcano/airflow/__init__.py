@@ -24,7 +24,7 @@ if not TYPE_CHECKING:
                 raise
             raise ImportError(
                 f"{name} needs Airflow 3.3 or later and its Spark provider ({error}). "
-                "Run: pip install 'spark-volcano[airflow]'",
+                "In spark-volcano's checkout, run: pip install '.[airflow]'",
                 name=error.name,
             ) from error
 

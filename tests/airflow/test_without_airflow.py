@@ -38,7 +38,7 @@ def test_the_provider_loads_and_the_operator_names_the_install_command():
     )
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert done.stdout == "spark-volcano\n"
-    assert done.stderr.endswith("Run: pip install 'spark-volcano[airflow]'\n")
+    assert done.stderr.endswith("In spark-volcano's checkout, run: pip install '.[airflow]'\n")
 
 
 def test_a_saved_job_keeps_its_format_and_holds_no_secret():

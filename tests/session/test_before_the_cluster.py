@@ -93,7 +93,7 @@ def test_connect_as_pysparks_default_is_refused_unless_classic_is_asked_for(monk
 def test_without_pyspark_it_names_the_install_command():
     program = "import sys; sys.modules['pyspark'] = None; from spark_volcano import *; session()"
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
-    assert done.stderr.endswith("Run: pip install 'spark-volcano[pyspark]'\n")
+    assert done.stderr.endswith("Run: pip install pyspark\n")
 
 
 def test_the_manual_shows_the_example_that_the_cluster_tests_run():
