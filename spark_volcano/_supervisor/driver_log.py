@@ -18,7 +18,6 @@ from spark_volcano._protocol import pod_state
 
 _STAMPED = re.compile(r"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(?:\.(\d+))?(Z|[+-]\d\d:\d\d) (.*)", re.S)
 _DRAIN_SECONDS = 10.0
-_QUIET = 0.05
 
 
 class DriverLog:
@@ -30,10 +29,10 @@ class DriverLog:
         self._ending = threading.Event()
         self._abandoned = self._writing = False
         self._response: urllib3.BaseHTTPResponse | None = None
-        self._followed: urllib3.BaseHTTPResponse | None = None
         self._second = ""
         self._shown_in_second = 0
         self._shown = 0
+        self._latest = b""
         self._thread = threading.Thread(target=self._follow, daemon=True)
         self._thread.start()
 
@@ -41,21 +40,28 @@ class DriverLog:
         """The container has ended: go on while lines keep coming, or their reader takes time."""
         self._ending.set()
         shown, give_up = -1, 0.0
-        while self._thread.is_alive() and not unless():
+        # The kubelet takes up to a second to end a followed log, long after its last line.
+        final = self._final_line()
+        while self._thread.is_alive() and self._latest != final and not unless():
             if shown != self._shown or self._writing:
                 shown, give_up = self._shown, time.monotonic() + _DRAIN_SECONDS
             elif time.monotonic() > give_up:
                 break
-            else:
-                # The kubelet takes up to a second to end a followed log. The last read does not.
-                hang_up(self._followed)
-            self._thread.join(_QUIET)
+            self._thread.join(0.05)
         self.close()
 
     def close(self) -> None:
         self._ending.set()
         self._abandoned = True
         hang_up(self._response)
+
+    def _final_line(self) -> bytes | None:
+        """With its timestamp. None if that cannot be told at once."""
+        query = {"container": self._container, "timestamps": "true", "tailLines": 1}
+        with contextlib.suppress(SparkVolcanoError):
+            response = self._client.open("GET", self._path, query, read_timeout=1, patience=0)
+            return response.data.removesuffix(b"\n") or None
+        return None
 
     def _follow(self) -> None:
         pause, complained = 0.5, False
@@ -65,8 +71,7 @@ class DriverLog:
                 self._read(follow=not last)
             except (SparkVolcanoError, urllib3.exceptions.HTTPError, OSError, ValueError) as error:
                 forbidden = isinstance(error, ApiError) and error.status == 403
-                lasting = pause > 4 and not self._ending.is_set()
-                if (last or forbidden or lasting) and not (complained or self._abandoned):
+                if (last or forbidden or pause > 4) and not (complained or self._abandoned):
                     complained = True
                     self._reporter.notice(f"The driver's log cannot be read: {error}")
                 if forbidden:
@@ -86,7 +91,6 @@ class DriverLog:
         response = self._response = self._client.open(
             "GET", self._path, query, stream=True, read_timeout=300, patience=0 if follow else 1
         )
-        self._followed = response if follow else None
         # `sinceTime` counts whole seconds, so the lines of the last second come again.
         repeated = self._shown_in_second
         with contextlib.closing(response), contextlib.suppress(urllib3.exceptions.ReadTimeoutError):
@@ -106,4 +110,4 @@ class DriverLog:
                 self._shown += 1
                 self._writing = True
                 self._reporter.output(match[4].removesuffix("\r"))
-                self._writing = False
+                self._writing, self._latest = False, raw
