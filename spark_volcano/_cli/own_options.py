@@ -44,7 +44,6 @@ def _with_value(flag: argparse.Action, word: str, following: Iterator[str]) -> s
         if joined:
             raise InputError(f"{word}: this option takes no value. Write {name}.")
         return name
-    value = value if joined else next(following, "")
-    if not value or (value.startswith("--") and not joined):
+    if not joined and (value := next(following, "--")).startswith("--"):
         raise InputError(f"{name} needs a value. Add one after it.")
     return f"{flag.option_strings[-1]}={value}"

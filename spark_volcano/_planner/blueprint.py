@@ -134,7 +134,8 @@ def _notices(job: Job, conf: Conf, initial: int, executors: int) -> list[str]:
             notices.append(f"{keys.MIN_EXECUTORS.name} is 0, so {rest}.")
         elif sizing.runs_alone(conf):
             notices.append(
-                f"With a local {sizing.DRIVER_MASTER} there are no executors, so {rest}."
+                f"With a local {sizing.DRIVER_MASTER} there are no executors, so {rest}, "
+                f"whatever {keys.MIN_EXECUTORS.name} says."
             )
         else:
             notices.append(

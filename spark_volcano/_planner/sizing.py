@@ -62,8 +62,8 @@ def gang_executors(job: Job, initial: int) -> int:
     conf = conf_of(job)
     key = keys.MIN_EXECUTORS.name
     gang = conf.get_or(key, keys.MIN_EXECUTORS.parse, initial)
-    if gang and runs_alone(conf):
-        raise conf.error(key, f"with a local {DRIVER_MASTER} Spark starts no executors. Write 0.")
+    if runs_alone(conf):
+        return 0
     if gang > initial:
         dynamic = conf.get(DYNAMIC_ALLOCATION, values.boolean)
         source = "spark.dynamicAllocation.initialExecutors" if dynamic else "--num-executors"

@@ -25,3 +25,8 @@ def test_a_value_may_start_with_a_dash():
 def test_doctor_names_a_slip_in_its_own_options(argv, message):
     with pytest.raises(InputError, match=message):
         parse_own_options(parser_of("doctor"), argv.split())
+
+
+@pytest.mark.parametrize("argv", [["--context", ""], ["--context="]])
+def test_an_unset_variable_is_an_empty_value(argv):
+    assert parse_own_options(parser_of("doctor"), argv)[0].context == ""

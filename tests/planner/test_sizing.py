@@ -8,7 +8,7 @@ from spark_volcano._gang.pods import pod_requests
 from spark_volcano._gang.quantity import add, parse_resources, times
 from spark_volcano._planner.blueprint import plan_job
 from spark_volcano._planner.job import read_job
-from tests.planner.jobs import ROOT, client, cluster, install_spark, refusal, requests, told, write
+from tests.planner.jobs import ROOT, client, cluster, install_spark, requests, told, write
 
 MEASURED = ROOT.parent / "shared" / "cases" / "spark-sizes.json"
 FIVE = "--driver-memory 5g --executor-memory 5g"
@@ -127,7 +127,9 @@ def test_a_driver_that_runs_its_own_tasks_reserves_no_executors():
     assert planned.pod_group["spec"]["minMember"] == 1
     assert planned.pod_group["spec"]["minResources"] == {"cpu": "1", "memory": "1408Mi"}
     assert told(planned, "spark.kubernetes.driver.master", "the driver alone")
-    assert "starts no executors" in refusal(f"{alone} spark.volcano.minExecutors=2")
+    planned = cluster(f"{alone} spark.volcano.minExecutors=2")
+    assert planned.executors == 0
+    assert told(planned, "whatever spark.volcano.minExecutors says")
     assert cluster("spark.kubernetes.driver.master=https://api.example").executors == 2
 
 
