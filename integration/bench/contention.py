@@ -52,7 +52,7 @@ def medians(runs: Sequence[Object], period: float) -> list[Object]:
         own = [run for run in runs if (run["scenario"], run["contender"]) == (scenario, contender)]
         middle = sorted(own, key=lambda run: (-run["finished"], run["total_s"]))[len(own) // 2]
         row = {key: middle[key] for key in ("scenario", "contender", "jobs", "finished", "total_s")}
-        for key in ("executor_wait_p95_s", "idle_cpu_s", "lower_bound_s"):
+        for key in ("executor_wait_p95_s", "idle_cpu_s", "lower_bound_s", "work_s"):
             known = [run[key] for run in own if run[key] is not None]
             row[key] = statistics.median(known) if known else None
         rows.append(row | {"period_s": period, "runs": own})

@@ -80,7 +80,8 @@ class Track:
         _raise_faults(tasks)
         figures = self._figures(apps, start, end)
         self._empty()
-        return figures | {"lower_bound_s": scenario.lower_bound(jobs) * self._period}
+        given = {"lower_bound_s": scenario.lower_bound(jobs), "work_s": scenario.work}
+        return figures | {name: periods * self._period for name, periods in given.items()}
 
     def _await_end(self, apps: list[Application], tasks: list[Future], patience: float) -> float:
         progress = time.monotonic()

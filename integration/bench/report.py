@@ -19,12 +19,15 @@ def tables(rows: Sequence[Object], single: Object) -> str:
     contention = ["scenario", "contender", "finished, by run", "total", "range", "lower bound"]
     contention += ["executor wait, p95", "longest", "idle CPU"]
     parts = [
-        "Times are in scheduler periods.\n\n" + _table(contention, [*map(_cells, rows)])
-        if rows
-        else "",
+        f"{_scale(rows[0])}\n\n{_table(contention, [*map(_cells, rows)])}" if rows else "",
         _table(["target for `reserve`", "from", "figure", "at most", ""], targets),
     ]
     return "\n\n".join(filter(None, parts))
+
+
+def _scale(row: Object) -> str:
+    period, work = row["period_s"], row["work_s"] / row["period_s"]
+    return f"Times are in scheduler periods of {period:g} s. Jobs compute for {work:.0f} or more."
 
 
 def _cells(row: Object) -> list[str]:
