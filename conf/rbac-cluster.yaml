@@ -1,6 +1,6 @@
 # Optional rights to read queues, groups, priority classes and nodes. Jobs run without them, but
-# preflight then skips some checks, and `explain` has no figures to give. Gangs that each exceed their
-# queue's fair share, and handovers, then take turns only within one namespace.
+# preflight then skips some checks, and `explain` has no figures to give. Jobs of different queues
+# then take turns only within one namespace.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

@@ -1,5 +1,8 @@
 """Others want a job's room, its queue or its namespace's quota."""
 
+import signal
+import time
+
 import pytest
 
 from integration.cluster.volcano import scheduler_config
@@ -160,6 +163,43 @@ def test_a_rival_that_never_stands_aside_does_not_hold_up_the_handover(
 
     namespace.wait(lambda: job.pods("executor"), "Spark to ask")
     namespace.wait(lambda: not job.pods("placeholder"), "the release", 5)
+
+
+def test_a_handover_does_not_lend_its_queue_the_share_of_those_that_stand_aside(
+    jobs, add_node, add_queue, namespace, scheduler
+):
+    add_node(cpu=8)
+    mine, theirs = ({"spark.volcano.queue": add_queue()} for _ in range(2))
+    job = jobs.submit(mine, askAfter=10).reaches("handover")
+    large = jobs.submit(theirs | {"spark.executor.instances": 12}).reaches("queued")
+    second = jobs.submit(mine).reaches("queued")
+    scheduler.stop()  # The turn lasts until the executors are bound.
+    assert not job.pods("executor"), "the others came too late to matter"
+
+    def queues():
+        return {each.group()["spec"]["queue"] for each in (large, second)}
+
+    namespace.wait(lambda: queues() == {"spark-volcano-standing-aside"}, "both to stand aside")
+    scheduler.start()
+    job.reaches("running")
+    namespace.wait(lambda: queues() == {*mine.values(), *theirs.values()}, "both to be back")
+
+
+def test_a_supervisor_that_leaves_takes_its_job_back_to_its_queue(jobs, add_queue, namespace):
+    queue = add_queue()
+    job = jobs.submit({"spark.volcano.queue": queue})
+    other = jobs.submit({"spark.volcano.queue": add_queue()}).reaches("queued")
+    job.reaches("queued").kill()
+    attached = jobs.run("attach", job.name, "-n", namespace.name)
+    other.kill()
+    notes = {"spark-volcano/stage": "starting"}
+    claim = {"labels": {"spark-volcano/claim": str(int(time.time()) + 60)}, "annotations": notes}
+    namespace.patch("podgroups", other.name, {"metadata": claim})
+    namespace.wait(lambda: job.group()["spec"]["queue"] != queue, "it to stand aside")
+
+    attached.process.send_signal(signal.SIGHUP)
+    attached.wait()
+    assert job.group()["spec"]["queue"] == queue
 
 
 def test_a_gang_that_never_fits_does_not_block_another_queue(jobs, add_node, add_queue, namespace):

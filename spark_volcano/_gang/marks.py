@@ -16,7 +16,7 @@ PLACEHOLDER = "placeholder"
 CLAIM_LABEL = "spark-volcano/claim"
 """On a group that asks other queues to stand aside: when it asked, in seconds since 1970."""
 WAITING_LABEL = "spark-volcano/waiting"
-"""On a queued group: a digest of its queue's name, which may be too long for a label."""
+"""On a queued group, so that a job which hands over can watch for those that wait."""
 
 CONTAINER_ANNOTATION = "spark-volcano/container"
 """On a driver or an executor: which of its containers is Spark's."""

@@ -38,7 +38,7 @@ def follow(
             result = supervisor.run(until)
         except Interrupted:
             stays = detaches or trap.caught == signal.SIGHUP
-            if stays and (create is None or supervisor.has_driver()):
+            if stays and (create is None or supervisor.last_driver):
                 _detach(supervisor, reporter, attach, submitted=create is not None)
             else:
                 reporter.progress("cancelling")

@@ -199,8 +199,8 @@ def _handover(view: View, group: Group) -> Step:
         return Step(wake_at=group.since + PROPAGATION, progress=progress)
 
     complete = len(executors) >= record.executors
-    if complete and held and not fair_share.is_contested(view):
-        # The executors wait for this. Any supervisor sees them too, and will not undo it.
+    if complete and held and not fair_share.is_contested(view, group):
+        # The executors wait for this. While they exist, no supervisor undoes it.
         return Step(Release(held), progress=progress)
 
     expiry = group.since + record.handover_timeout

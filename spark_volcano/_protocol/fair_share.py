@@ -7,7 +7,6 @@ queues stand aside: their groups name a queue that does not exist, which hides t
 scheduler.
 """
 
-import hashlib
 import re
 
 from spark_volcano._gang import marks
@@ -19,7 +18,7 @@ from spark_volcano._protocol.view import Patch, Step, View, patch_group
 TURN = 10.0
 """Seconds that a claim lasts."""
 NOWHERE = "spark-volcano-standing-aside"
-MOST_RIVALS = 50
+MOST_WAITING = 50
 """A turn costs each waiting job two requests. With more jobs, a handover claims none in advance."""
 
 _ABOUT_NODES = re.compile(r"\d+/\d+ nodes")
@@ -53,29 +52,32 @@ def claim(view: View, group: Group) -> Patch:
 
 def stage_labels(stage: Stage, view: View, group: Group) -> dict[str, str | None]:
     """What other jobs watch for, once the group has entered that stage."""
+    claims = stage is Stage.STARTING and is_contested(view, group)
     return {
-        marks.WAITING_LABEL: _digest(group.queue) if stage is Stage.QUEUED else None,
-        marks.CLAIM_LABEL: _stamp(view) if stage is Stage.STARTING and is_contested(view) else None,
+        marks.WAITING_LABEL: "true" if stage is Stage.QUEUED else None,
+        marks.CLAIM_LABEL: _stamp(view) if claims else None,
     }
 
 
 def others_selector(group: Group | None) -> str | None:
-    """A queued job looks out for claims, and one that hands over for what waits in other queues."""
+    """A queued job looks out for claims, and one that hands over for the jobs that wait."""
     if group and group.stage is Stage.QUEUED:
         return marks.CLAIM_LABEL
     if group and group.stage in (Stage.HANDOVER, Stage.STARTING) and group.record.placeholder:
-        return f"{marks.WAITING_LABEL},{marks.WAITING_LABEL}!={_digest(group.queue)}"
+        return marks.WAITING_LABEL
     return None
 
 
-def is_contested(view: View) -> bool:
+def is_contested(view: View, group: Group) -> bool:
     """Whether another queue could take the placeholders' room from the executors that wait."""
     needs_room = any(map(pod_state.is_waiting, view.with_role(marks.EXECUTOR)))
-    return 0 < len(_rivals(view)) <= MOST_RIVALS and needs_room
+    waiting = _waiting(view)
+    has_rival = any(each.queue != group.queue for each in waiting)
+    return needs_room and has_rival and len(waiting) <= MOST_WAITING
 
 
 def way_is_clear(view: View) -> bool:
-    return all(map(_is_aside, _rivals(view)))
+    return all(map(_is_aside, _waiting(view)))
 
 
 def has_claim(group: Group) -> bool:
@@ -98,22 +100,21 @@ def take_turns(view: View, group: Group) -> Step:
 
 
 def come_back(group: Group) -> Step:
-    if not _is_aside(group):
-        return Step()
+    return Step(patch_group(group, body) if (body := way_back(group)) else None)
+
+
+def way_back(group: Group) -> Object | None:
+    """The patch for a group that stands aside. It is right whatever has changed since."""
     notes: Object = {"annotations": {marks.QUEUE_ANNOTATION: None}}
-    return Step(patch_group(group, {"metadata": notes, "spec": {"queue": group.queue}}))
+    return {"metadata": notes, "spec": {"queue": group.queue}} if _is_aside(group) else None
 
 
-def _rivals(view: View) -> list[Group]:
+def _waiting(view: View) -> list[Group]:
     return [each for each in view.others if each.stage is Stage.QUEUED]
 
 
 def _stamp(view: View) -> str:
     return f"{view.now:.3f}"
-
-
-def _digest(queue: str) -> str:
-    return hashlib.sha256(queue.encode()).hexdigest()[:16]
 
 
 def _is_aside(group: Group) -> bool:
@@ -130,8 +131,9 @@ def _expiry(group: Group) -> float:
 
 
 def _outranked(group: Group, claims: list[Group]) -> bool:
-    """Executors whose placeholders have gone come first; else the oldest job that claims."""
-    winners = [each for each in claims if each.stage is Stage.STARTING]
-    if claims and not winners:
-        winners = [min(claims, key=lambda each: (pod_state.created(each.stored), each.name))]
-    return any(each.queue != group.queue for each in winners)
+    """Executors whose placeholders go come first; else the oldest job that claims."""
+    if any(each.stage is Stage.STARTING for each in claims):
+        # In their own queue too, which could else take the share of those that stand aside.
+        return True
+    oldest = min(claims, key=lambda each: (pod_state.created(each.stored), each.name), default=None)
+    return oldest is not None and oldest.queue != group.queue

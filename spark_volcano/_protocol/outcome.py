@@ -42,8 +42,8 @@ def client_outcome(code: int) -> Outcome:
     return Outcome(Ending.EXITED, f"The driver exited with code {code}.", code)
 
 
-def driver_outcome(driver: Object, *, deleted: bool = False) -> Outcome | None:
-    """None while the driver may yet give a result."""
+def driver_outcome(driver: Object, *, deleted: bool = False, quote: bool = True) -> Outcome | None:
+    """None while the driver may yet give a result. `quote` allows the driver's own last words."""
     name, status = pod_state.name(driver), pod_state.status(driver)
     ended = pod_state.spark_state(driver).get("terminated")
     if ended and ended.get("reason") == "ContainerStatusUnknown":
@@ -62,7 +62,7 @@ def driver_outcome(driver: Object, *, deleted: bool = False) -> Outcome | None:
                 f"The driver {name} ran out of memory (OOMKilled, code {code}). "
                 "Raise spark.driver.memoryOverhead or spark.driver.memory."
             )
-        elif code and (cause := status.get("reason") or ended.get("message")):
+        elif code and quote and (cause := status.get("reason") or ended.get("message")):
             message += f" {str(cause).strip()[:300]}"
         return Outcome(Ending.EXITED, message, code)
     if pod_state.is_finished(driver):

@@ -67,14 +67,12 @@ class Observer:
         """A quota refused something, so look again if there was none at first."""
         self._asked_for_quotas = self._quotas is not None
 
-    def view(self, launch: Launch, launch_code: int) -> View:
+    def view(self, launch: Launch, launch_code: int, *, takes_turns: bool) -> View:
         stored = self.group.objects()
         group = Group.read(stored[0]) if stored else None
         self._track_quotas(needed=group is not None and group.stage is not Stage.RUNNING)
         peers = read_groups(self._peers.objects()) if self._peers else []
-        if self._others and self._others_selector != fair_share.others_selector(group):
-            self._others.stop()
-            self._others = None
+        self._track_others(fair_share.others_selector(group) if takes_turns else None)
         others = read_groups(self._others.objects()) if self._others else []
         return View(
             now=self._client.now(),
@@ -87,15 +85,6 @@ class Observer:
             peers=[peer for peer in peers if peer.name != self._name],
             others=[each for each in others if each.name != self._name],
         )
-
-    def watch_others(self, group: Group | None) -> None:
-        """The jobs that this one takes turns with, for as long as its stage needs them."""
-        if self._others is None and (labels := fair_share.others_selector(group)):
-            self._others_selector = labels
-            self._others = Mirror(
-                self._client, POD_GROUPS, self._widest_scope, labels=labels, on_change=self._changed
-            ).start()
-            self.wake()
 
     def wake(self) -> None:
         self._changes.put(None)
@@ -115,6 +104,16 @@ class Observer:
         """All namespaces if we may watch them, else this one."""
         rights = {f"{POD_GROUPS.plural}.{POD_GROUPS.api_group}": ("list", "watch")}
         return self._namespace if any(check_rights(self._client, "", rights)) else None
+
+    def _track_others(self, labels: str | None) -> None:
+        if self._others and labels != self._others_selector:
+            self._others.stop()
+            self._others = None
+        if labels and not self._others:
+            self._others_selector = labels
+            self._others = Mirror(
+                self._client, POD_GROUPS, self._widest_scope, labels=labels, on_change=self._changed
+            ).start()
 
     def _track_quotas(self, needed: bool) -> None:
         if not needed and self._quotas and self._peers:

@@ -1,5 +1,6 @@
 """The loop that every front end shares: look, decide, act."""
 
+import contextlib
 import dataclasses
 import random
 import time
@@ -11,11 +12,11 @@ from spark_volcano._errors import ClusterError
 from spark_volcano._gang import marks
 from spark_volcano._gang.marks import Object
 from spark_volcano._gang.report import Reporter
-from spark_volcano._kube.client import ApiError, Client
+from spark_volcano._kube.client import ApiError, Client, UnreachableError
 from spark_volcano._kube.resources import POD_GROUPS, PODS
 from spark_volcano._protocol import pod_state
 from spark_volcano._protocol.decide import back_to_quota, decide, let_go
-from spark_volcano._protocol.fair_share import come_back
+from spark_volcano._protocol.fair_share import way_back
 from spark_volcano._protocol.outcome import Ending, Outcome
 from spark_volcano._protocol.record import Group, Record, Stage
 from spark_volcano._protocol.view import Finish, Launch, Patch, Place, Release, Start, Step, View
@@ -77,10 +78,15 @@ class Supervisor:
     def __enter__(self) -> "Supervisor":
         return self
 
-    def __exit__(self, *_exception: object) -> None:
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
         self._observer.stop()
         if self._log:
             self._log.close()
+        # Nobody may be left to bring back a job that stands aside.
+        body = way_back(self._group) if self._group else None
+        if body and not isinstance(error, UnreachableError):
+            with contextlib.suppress(ClusterError):
+                self._client.patch(POD_GROUPS, self.namespace, self.name, body)
 
     def run(self, until: Until = Until.DONE, *, seconds: float | None = None) -> Result:
         """Go on up to that point, or for that long. A job that ends is removed on the way.
@@ -101,7 +107,7 @@ class Supervisor:
                 self._act(view, step)
             elif _reached(until, view) or (stop_at is not None and view.now >= stop_at):
                 return self.result()
-            elif (turn := self._take_turns(view)).action:
+            elif (turn := self._claimant.consider(view)).action:
                 self._act(view, turn)
             else:
                 self._follow_log(view)
@@ -126,9 +132,7 @@ class Supervisor:
 
     def detach(self) -> None:
         """Leave a submitted job to run on. If another process submitted it, that may be there."""
-        while (view := self._view()).group:
-            if not (step := let_go(view) if self._launcher else come_back(view.group)).action:
-                return
+        while self._launcher and (step := let_go(view := self._view())).action:
             if step.notice:
                 self._reporter.notice(step.notice)
             self._act(view, step)
@@ -162,9 +166,10 @@ class Supervisor:
         driver = self._observer.last_driver
         return driver is not None and pod_state.has_started(driver)
 
-    def has_driver(self) -> bool:
-        """By what was last seen, with no request."""
-        return self._observer.last_driver is not None
+    @property
+    def last_driver(self) -> Object | None:
+        """As it was last seen, with no request."""
+        return self._observer.last_driver
 
     def result(self, outcome: Outcome | None = None) -> Result:
         driver = self._observer.last_driver
@@ -178,7 +183,7 @@ class Supervisor:
             queued_seconds=self._group.time_waited(self._client.now()) if self._group else 0.0,
         )
 
-    def _view(self) -> View:
+    def _view(self, *, takes_turns: bool = False) -> View:
         if not self._watching:
             self._observer.start()
             self._watching = True
@@ -186,21 +191,17 @@ class Supervisor:
         if launch is not self._launch and launch is Launch.ENDED:
             self._observer.pods.refresh()  # The watch may not have shown the driver yet.
         self._launch = launch
-        view = self._observer.view(launch, code)
+        view = self._observer.view(launch, code, takes_turns=takes_turns)
         self._group = view.group or self._group
         return view
 
     def _decide(self) -> tuple[View, Step]:
-        step = decide(view := self._view())
+        step = decide(view := self._view(takes_turns=True))
         if isinstance(step.action, Finish) and not view.ended:
             # Groups and pods come by separate watches. Never end a job on a view that lags.
             self._observer.refresh()
-            step = decide(view := self._view())
+            step = decide(view := self._view(takes_turns=True))
         return view, step
-
-    def _take_turns(self, view: View) -> Step:
-        self._observer.watch_others(view.group)
-        return self._claimant.consider(view)
 
     def _act(self, view: View, step: Step) -> None:
         match step.action:
@@ -235,6 +236,7 @@ class Supervisor:
             self._observer.group.refresh()
         else:
             self._observer.group.note(stored)
+            self._group = Group.read(stored)
             if view.launch is Launch.OVER_QUOTA and self._launcher:
                 self._launcher.reset()
                 self._back_off("A quota refused the driver pod")

@@ -182,7 +182,7 @@ class Attempt:
         self._remember(self.handle)
 
     def _known(self, supervisor: Supervisor) -> Result | None:
-        return supervisor.result() if supervisor.has_driver() or not self.result else self.result
+        return supervisor.result() if supervisor.last_driver or not self.result else self.result
 
     def _remember(self, handle: Handle) -> None:
         self.handle = handle

@@ -15,6 +15,7 @@ from airflow.triggers.base import BaseTrigger, TriggerEvent
 from spark_volcano._errors import SparkVolcanoError
 from spark_volcano._kube.connection import connect
 from spark_volcano._launch.masking import Masked
+from spark_volcano._protocol.outcome import driver_outcome
 from spark_volcano._protocol.view import Launch
 from spark_volcano._supervisor.supervisor import Interrupted, Supervisor
 from spark_volcano._supervisor.teardown import remove_job
@@ -104,7 +105,9 @@ class VolcanoJobTrigger(BaseTrigger):
         message = result.message
         if result.exit_code is not None and not self.state["logs"]:
             # The full message may quote the driver, so it waits for a worker, as the log does.
-            message = f"The driver {result.driver_pod} exited with code {result.exit_code}."
+            driver = supervisor.last_driver
+            plain = driver_outcome(driver, quote=False) if driver else None
+            message = plain.message if plain else ""
         result = dataclasses.replace(result, message=reporter.text(message))
         return event | {"result": dataclasses.asdict(result)}
 

@@ -4,7 +4,7 @@ import pytest
 
 from spark_volcano._gang import marks
 from spark_volcano._protocol.decide import PROPAGATION, decide
-from spark_volcano._protocol.fair_share import MOST_RIVALS, lacks_only_share
+from spark_volcano._protocol.fair_share import MOST_WAITING, lacks_only_share
 from spark_volcano._protocol.record import Group, Record, Stage, format_time, stage_annotations
 from spark_volcano._protocol.view import Release, View
 
@@ -28,11 +28,11 @@ RECORD = Record(
 )
 
 
-def group(stage, since, labels=None, *, aside=False):
+def group(stage, since, labels=None, *, queue="own", aside=False):
     notes = stage_annotations(stage, since, 0) | {marks.RECORD_ANNOTATION: RECORD.dump()}
     notes |= {marks.QUEUE_ANNOTATION: "other"} if aside else {}
     metadata = {"name": "job", "resourceVersion": "1", "annotations": notes, "labels": labels or {}}
-    return Group.read({"metadata": metadata, "spec": {}})
+    return Group.read({"metadata": metadata, "spec": {"queue": queue}})
 
 
 def pod(role, node):
@@ -46,13 +46,19 @@ def step(own, others, *, now=NOW, executor_node=None):
     return decide(View(now, own, pods, others=others))
 
 
-HANDING_OVER, WAITS = group(Stage.HANDOVER, NOW - 5), group(Stage.QUEUED, NOW - 5)
+HANDING_OVER = group(Stage.HANDOVER, NOW - 5)
+WAITS = group(Stage.QUEUED, NOW - 5, queue="other")
 
 
 @pytest.mark.parametrize(
     ("others", "executor_node"),
-    [([], None), ([WAITS], "spare"), ([WAITS] * (MOST_RIVALS + 1), None), ([HANDING_OVER], None)],
-    ids=["no rival", "room to spare", "too many to ask", "a label left by an older release"],
+    [
+        pytest.param([], None, id="nothing waits"),
+        pytest.param([group(Stage.QUEUED, NOW)], None, id="only its own queue waits"),
+        pytest.param([WAITS], "spare", id="room to spare"),
+        pytest.param([WAITS] * (MOST_WAITING + 1), None, id="too many to ask"),
+        pytest.param([group(Stage.RUNNING, NOW, queue="other")], None, id="a stale label"),
+    ],
 )
 def test_the_release_comes_first_where_no_turn_is_claimed(others, executor_node):
     assert isinstance(step(HANDING_OVER, others, executor_node=executor_node).action, Release)
