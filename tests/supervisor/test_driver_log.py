@@ -37,6 +37,7 @@ class Kubelet(BaseHTTPRequestHandler):
 @pytest.fixture
 def server(monkeypatch):
     monkeypatch.setattr(driver_log, "_DRAIN_SECONDS", math.inf)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
     with ThreadingHTTPServer(("127.0.0.1", 0), Kubelet) as server:
         server.followed, server.may_close = threading.Event(), threading.Event()
         server.closed = False
