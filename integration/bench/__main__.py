@@ -57,7 +57,8 @@ def measure(options: argparse.Namespace) -> Iterator[tuple[str, Object]]:
     if "planning" in parts:
         yield "planning", planning.run()
     if "real_job" in parts:
-        command = [sys.executable, "-m", "integration.bench.real_job", str(options.runs)]
+        pairs = 2 * options.runs  # Real runs vary by about as much as the target allows.
+        command = [sys.executable, "-m", "integration.bench.real_job", str(pairs)]
         with subprocess.Popen(command, cwd=install.CHECKOUT, stdout=subprocess.PIPE) as child:
             for line in child.stdout:
                 yield "real_job", json.loads(line)
