@@ -72,9 +72,14 @@ def _alone(single: Object) -> Iterator[Target]:
         found = [run[key] for run in single.get(part, []) if match.items() <= run.items()]
         return statistics.median(found) if found else None
 
-    plain, ours = (median("real_job", "seconds", contender=c) for c in ("plain", "reserve"))
-    if plain and ours:
-        yield ratio("one real job", ours, plain, "s", 1.05)
+    plain, ours = (
+        [run["seconds"] for run in single.get("real_job", []) if run["contender"] == name]
+        for name in ("plain", "reserve")
+    )
+    # Within each pair, since a shared machine's speed drifts by more than the target allows.
+    if pairs := [mine / theirs for mine, theirs in zip(ours, plain, strict=False)]:
+        spread = f"median of {len(pairs)} pairs, {min(pairs):.2f} to {max(pairs):.2f}"
+        yield "one real job", spread, statistics.median(pairs), 1.05
         jvm, own = (median("real_job", "mb", contender=c) for c in ("plain", "reserve"))
         yield ratio("memory, running", own, jvm, "MB", 0.3)
         if "at_rest" in single:
