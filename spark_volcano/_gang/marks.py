@@ -14,7 +14,7 @@ EXECUTOR = "executor"
 PLACEHOLDER = "placeholder"
 
 CLAIM_LABEL = "spark-volcano/claim"
-"""On a group that asks other queues to stand aside: when it asked, in seconds since 1970."""
+"""On a group that asks waiting jobs to stand aside: when it asked, in seconds since 1970."""
 WAITING_LABEL = "spark-volcano/waiting"
 """On a queued group, so that a job which hands over can watch for those that wait."""
 

@@ -1,10 +1,9 @@
-"""Keeps the jobs of other queues out of a gang's way, for some seconds.
+"""Keeps waiting jobs out of a gang's way, for some seconds.
 
 Volcano divides the cluster by the queues' demand, waiting pods included, and binds no pod beyond
 its queue's part. Two gangs of 5 CPUs in two queues would wait for ever on 8 idle CPUs, and the room
-of a gang's placeholders would go to another queue. So a job claims a turn, and the jobs of other
-queues stand aside: their groups name a queue that does not exist, which hides them from the
-scheduler.
+of a gang's placeholders would go to another queue. So a job claims a turn, and waiting jobs stand
+aside: their groups name a queue that does not exist, which hides them from the scheduler.
 """
 
 import re
