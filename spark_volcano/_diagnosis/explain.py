@@ -14,7 +14,14 @@ from spark_volcano._kube.resources import EVENTS, NODES, POD_GROUPS, QUEUES, QUO
 from spark_volcano._protocol import pod_state, quota
 from spark_volcano._protocol.fair_share import blames_nodes
 from spark_volcano._protocol.outcome import driver_outcome
-from spark_volcano._protocol.record import Group, Stage, describe_duration, queue_of, read_groups
+from spark_volcano._protocol.record import (
+    Group,
+    Stage,
+    describe_duration,
+    phase_of,
+    queue_of,
+    read_groups,
+)
 from spark_volcano._protocol.view import STALE
 
 _NAMED = 5
@@ -139,7 +146,7 @@ def _nothing_waits(
     if unseen := _unseen(client, group):
         return unseen
     share = group["spec"].get("minResources") and queues.gang_size(group)
-    if share and queues.phase(group) == "Inqueue":
+    if share and phase_of(group) == "Inqueue":
         message = f"it has no pods, yet holds {describe(share)} of queue {queue_of(group)}"
         return Explanation("no-pods", f"{message} until it is deleted")
     if share:  # Some operators create the pods only once the group is admitted.
@@ -149,7 +156,7 @@ def _nothing_waits(
 
 def _unseen(client: Client, group: Object) -> Explanation | None:
     age = client.now() - pod_state.created(group)
-    if queues.phase(group) or age < _UNSEEN:
+    if phase_of(group) or age < _UNSEEN:
         return None
     return Explanation(
         "scheduler",
@@ -180,7 +187,7 @@ def _no_room(
     holders = queues.find_holders(client, groups)
     holders = [holder for holder in holders if (holder.namespace, holder.name) != me]
     in_queue = [holder for holder in holders if holder.queue == name]
-    admitted = queues.phase(group) != "Pending"
+    admitted = phase_of(group) != "Pending"
 
     def shortfall(limit: Resources, used: Resources, rivals: list[queues.Holder]) -> str | None:
         # A reservation holds back only the groups that have yet to be admitted.
@@ -243,7 +250,7 @@ def _some(names: Sequence[str]) -> str:
 
 def _verdict(client: Client, group: Object, pods: Sequence[Object]) -> str:
     """The scheduler's own words. It gives a refusal of admission only as a Normal event."""
-    if queues.phase(group) == "Pending":
+    if phase_of(group) == "Pending":
         for event in _events(client, group):
             if (event.get("type"), event.get("reason")) == ("Normal", "Unschedulable"):
                 return str(event.get("message", ""))

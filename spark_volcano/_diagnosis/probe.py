@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterator
 
-from spark_volcano._diagnosis import queues
 from spark_volcano._diagnosis.findings import Problem
 from spark_volcano._gang.marks import Object
 from spark_volcano._gang.names import unique_name
@@ -11,6 +10,7 @@ from spark_volcano._gang.podgroup import build_pod_group
 from spark_volcano._kube.client import Client
 from spark_volcano._kube.resources import POD_GROUPS
 from spark_volcano._protocol import pod_state
+from spark_volcano._protocol.record import phase_of
 from spark_volcano._protocol.view import STALE
 
 _LABEL = "spark-volcano/probe"
@@ -31,7 +31,7 @@ def probe_scheduler(client: Client, namespace: str, queue: str) -> Iterator[Prob
     stored: Object | None = client.create(POD_GROUPS, namespace, probe)
     try:
         give_up = time.monotonic() + _PATIENCE
-        while stored and not queues.phase(stored):
+        while stored and not phase_of(stored):
             if time.monotonic() > give_up:
                 yield (
                     "error",

@@ -9,7 +9,7 @@ from spark_volcano._gang.quantity import Resources, add, parse_resources
 from spark_volcano._kube.client import ApiError, Client
 from spark_volcano._kube.resources import POD_GROUPS, PODS, QUEUES
 from spark_volcano._protocol import pod_state
-from spark_volcano._protocol.record import queue_of, read_groups
+from spark_volcano._protocol.record import phase_of, queue_of, read_groups
 
 _LOOKED_INTO = 10
 """Namespaces whose pods are listed to find groups that have none."""
@@ -86,14 +86,9 @@ def visible_groups(client: Client, namespace: str) -> list[Object]:
     return groups or []
 
 
-def phase(group: Object) -> str | None:
-    """None until Volcano has looked at the group."""
-    return (group.get("status") or {}).get("phase") or None
-
-
 def waiting(groups: Sequence[Object]) -> set[str]:
     """The names of the queues in which one of these groups waits."""
-    return {queue_of(each) for each in groups if phase(each) in ("Pending", "Inqueue")}
+    return {queue_of(each) for each in groups if phase_of(each) in ("Pending", "Inqueue")}
 
 
 def find_holders(client: Client, groups: Sequence[Object]) -> list[Holder]:
@@ -102,7 +97,7 @@ def find_holders(client: Client, groups: Sequence[Object]) -> list[Holder]:
     for group in groups:
         placed, metadata = _is_placed(group), group["metadata"]
         home = metadata["namespace"]
-        if not placed and not (phase(group) == "Inqueue" and group["spec"].get("minResources")):
+        if not placed and not (phase_of(group) == "Inqueue" and group["spec"].get("minResources")):
             continue
         if not placed and home not in occupied and len(occupied) < _LOOKED_INTO:
             pods = client.list_if_allowed(PODS, home)
@@ -119,4 +114,4 @@ def find_holders(client: Client, groups: Sequence[Object]) -> list[Holder]:
 
 
 def _is_placed(group: Object) -> bool:
-    return phase(group) in ("Running", "Unknown")
+    return phase_of(group) in ("Running", "Unknown")

@@ -68,6 +68,11 @@ def queue_of(group: Object) -> str:
     return str(real or (group.get("spec") or {}).get("queue") or "default")
 
 
+def phase_of(group: Object) -> str:
+    """Volcano's phase, of any group; empty until its scheduler has seen the group."""
+    return str((group.get("status") or {}).get("phase") or "")
+
+
 @dataclass(frozen=True)
 class Group:
     """One of our live PodGroups, read."""
@@ -112,8 +117,7 @@ class Group:
 
     @property
     def phase(self) -> str:
-        """Volcano's phase; empty until its scheduler has seen the group."""
-        return str((self.stored.get("status") or {}).get("phase") or "")
+        return phase_of(self.stored)
 
     def time_waited(self, now: float) -> float:
         waiting = self.stage in (Stage.QUOTA, Stage.QUEUED)
