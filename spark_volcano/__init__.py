@@ -15,7 +15,7 @@ from spark_volcano._errors import (
 
 if TYPE_CHECKING:
     from spark_volcano._launch.submit import submit
-    from spark_volcano._planner.plan import Plan, plan
+    from spark_volcano._planner.output.plan import Plan, plan
     from spark_volcano._session.entry import session
     from spark_volcano._session.interrupted import SessionInterrupted
     from spark_volcano._supervisor.result import Result
@@ -38,10 +38,10 @@ __all__ = [
 
 # Imported on first use, so that planning never loads a network client.
 _HOMES = {
-    "Plan": "_planner.plan",
+    "Plan": "_planner.output.plan",
     "Result": "_supervisor.result",
     "SessionInterrupted": "_session.interrupted",
-    "plan": "_planner.plan",
+    "plan": "_planner.output.plan",
     "session": "_session.entry",
     "submit": "_launch.submit",
 }

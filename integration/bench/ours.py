@@ -8,9 +8,9 @@ from integration.bench.peers import Submit
 from integration.bench.spark import IMAGE, Application
 from spark_volcano import SparkVolcanoError
 from spark_volcano._launch.gang import Gang, connect_as_spark
-from spark_volcano._planner.blueprint import plan_job
-from spark_volcano._planner.job import read_job
-from spark_volcano._planner.model import Blueprint
+from spark_volcano._planner.build import plan_job
+from spark_volcano._planner.inputs.job import read_job
+from spark_volcano._planner.model import JobPlan
 from spark_volcano._protocol import decide, fair_share
 from spark_volcano._protocol.view import Launch
 from spark_volcano._supervisor import claimant
@@ -39,12 +39,12 @@ def _prepare(app: Application, kind: str) -> Submit:
     for (module, name), seconds in _TIMERS.items():
         setattr(module, name, seconds * stage.period)
     job = read_job(_arguments(app, kind), {"KUBECONFIG": str(stage.namespace.kubeconfig)})
-    blueprint = plan_job(job, name=app.name)
-    gang = Gang(connect_as_spark(job), blueprint, _Silence())
+    plan = plan_job(job, name=app.name)
+    gang = Gang(connect_as_spark(job), plan, _Silence())
 
     def submit() -> None:
         if stage.pause(COMMAND_START):
-            with gang.supervisor(_Launcher(app, blueprint), logs=False) as supervisor:
+            with gang.supervisor(_Launcher(app, plan), logs=False) as supervisor:
                 _when(stage.over, supervisor.interrupt)
                 gang.create()
                 try:
@@ -81,13 +81,13 @@ def _when(event: threading.Event, act: Callable[[], None]) -> None:
 
 
 class _Launcher:
-    def __init__(self, app: Application, blueprint: Blueprint) -> None:
-        self._app, self._blueprint = app, blueprint
+    def __init__(self, app: Application, plan: JobPlan) -> None:
+        self._app, self._plan = app, plan
         self._state = Launch.READY
 
     def start(self, on_end: Callable[[], None]) -> None:
         def submit() -> None:
-            templates = self._blueprint.driver_template, self._blueprint.executor_template
+            templates = self._plan.driver_template, self._plan.executor_template
             self._state = Launch.ENDED if self._app.submit(*templates) else Launch.OVER_QUOTA
             on_end()
 

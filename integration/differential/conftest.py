@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from integration.differential.real_spark import RealSpark
-from spark_volcano._planner.installation import find_spark_home
+from spark_volcano._planner.inputs.installation import find_spark_home
 
 
 @pytest.fixture(scope="session")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import yaml
 
-from spark_volcano._planner.arguments import KEY_OF_OPTION
+from spark_volcano._planner.inputs.arguments import KEY_OF_OPTION
 
 K8S = "spark.kubernetes"
 REQUIRED = ["--master", "k8s://http://127.0.0.1:1", "--conf", f"{K8S}.container.image=spark:test"]

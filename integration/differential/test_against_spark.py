@@ -7,15 +7,15 @@ import pytest
 from py4j.protocol import Py4JJavaError
 
 from integration.differential.generate import K8S, REQUIRED, Generator
+from spark_volcano._core.pods import pod_requests
+from spark_volcano._core.quantity import add, parse_resources, times
 from spark_volcano._errors import InputError
-from spark_volcano._gang.pods import pod_requests
-from spark_volcano._gang.quantity import add, parse_resources, times
-from spark_volcano._planner.arguments import with_conf
-from spark_volcano._planner.blueprint import plan_job
-from spark_volcano._planner.job import read_job
-from spark_volcano._planner.properties import format_properties, read_properties
-from spark_volcano._planner.render import render, write_templates
-from spark_volcano._planner.typos import check_spelling
+from spark_volcano._planner.build import plan_job
+from spark_volcano._planner.inputs.arguments import with_conf
+from spark_volcano._planner.inputs.job import read_job
+from spark_volcano._planner.inputs.properties import format_properties, read_properties
+from spark_volcano._planner.inputs.typos import check_spelling
+from spark_volcano._planner.output.render import render, write_templates
 
 SEED = os.environ.get("DIFFERENTIAL_SEED", "0")
 JOBS = int(os.environ.get("DIFFERENTIAL_JOBS", "150"))

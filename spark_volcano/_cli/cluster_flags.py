@@ -5,8 +5,8 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from spark_volcano._core.names import is_dns_label
 from spark_volcano._errors import InputError
-from spark_volcano._gang.names import is_dns_label
 from spark_volcano._kube.connection import connect
 
 if TYPE_CHECKING:

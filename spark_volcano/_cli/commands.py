@@ -1,11 +1,6 @@
-"""The one list of commands. A command's module is imported only when it is needed."""
+"""The one list of commands."""
 
-import importlib
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
-
-if TYPE_CHECKING:
-    from spark_volcano._cli.parser import CommandParser
+from typing import NamedTuple
 
 
 class Command(NamedTuple):
@@ -80,16 +75,3 @@ COMMANDS = {
         ("bash >> ~/.bashrc", "zsh >> ~/.zshrc"),
     ),
 }
-
-
-def run(name: str, argv: Sequence[str]) -> int:
-    return int(getattr(_module(name), f"{name}_command")(argv))
-
-
-def parser_of(name: str) -> "CommandParser":
-    parser: CommandParser = getattr(_module(name), f"{name}_parser")()
-    return parser
-
-
-def _module(name: str) -> object:
-    return importlib.import_module(f"spark_volcano._cli.{COMMANDS[name].module}")

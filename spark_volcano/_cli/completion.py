@@ -4,9 +4,10 @@ import argparse
 import shlex
 from collections.abc import Iterable, Sequence
 
-from spark_volcano._cli.commands import COMMANDS, parser_of
+from spark_volcano._cli.commands import COMMANDS
+from spark_volcano._cli.dispatch import parser_of
 from spark_volcano._cli.parser import CommandParser
-from spark_volcano._planner import arguments, keys, typos, values
+from spark_volcano._planner.inputs import arguments, keys, typos, values
 
 # With no candidate, each shell completes file names. A key's `=` or `.` gets no space after it.
 _SCRIPTS = {

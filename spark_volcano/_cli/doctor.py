@@ -16,7 +16,7 @@ from spark_volcano._launch.checks import check_job
 from spark_volcano._launch.masking import redactor_of_job
 from spark_volcano._launch.measure import measure
 from spark_volcano._launch.spark_submit import find_spark_submit
-from spark_volcano._planner.blueprint import plan_job
+from spark_volcano._planner.build import plan_job
 from spark_volcano._planner.model import Job
 
 _IMAGE_KEY = "spark.kubernetes.container.image"
@@ -69,12 +69,12 @@ def _of_spark(job: Job) -> list[Finding]:
 
 
 def _of_cluster(client: Client, job: Job) -> list[Finding]:
-    blueprint = plan_job(job)
+    plan = plan_job(job)
     if absent := check_volcano(client):
         return absent
-    findings = check_job(client, blueprint, measure(client, blueprint))
+    findings = check_job(client, plan, measure(client, plan))
     # A group in a queue that is missing or no leaf would show nothing, and could do harm.
-    queue = blueprint.pod_group["spec"]["queue"]
+    queue = plan.pod_group["spec"]["queue"]
     blocked = {each.check for each in findings if each.level == "error"} & {"queue", "group fields"}
     probed = (
         [Finding("scheduler", "skipped", "it needs a queue and a namespace that work")]

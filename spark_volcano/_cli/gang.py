@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 from spark_volcano._cli import cluster_flags
 from spark_volcano._cli.output import print_json
 from spark_volcano._cli.parser import CommandParser
+from spark_volcano._core.marks import Object
+from spark_volcano._core.names import is_dns_subdomain
+from spark_volcano._core.quantity import describe, parse_resources
 from spark_volcano._errors import InputError
-from spark_volcano._gang import documents as files
-from spark_volcano._gang.marks import Object
-from spark_volcano._gang.names import is_dns_subdomain
-from spark_volcano._gang.quantity import describe, parse_resources
+from spark_volcano._text import documents as files
 from spark_volcano._workloads.check import check
 from spark_volcano._workloads.convert import SUPPORTED, convert
 from spark_volcano._workloads.fields import Document

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from types import FrameType
 from typing import NoReturn
 
-from spark_volcano._cli import commands
+from spark_volcano._cli import dispatch
 from spark_volcano._cli.commands import COMMANDS
 from spark_volcano._cli.output import silence_stdout
 from spark_volcano._errors import InputError, SparkVolcanoError
-from spark_volcano._planner.spelling import closest
+from spark_volcano._text.spelling import closest
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -55,7 +55,7 @@ def _dispatch(argv: list[str]) -> int:
         likely = closest(name, COMMANDS)
         fix = f"Did you mean {likely}?" if likely else "See `spark-volcano --help`."
         raise InputError(f"There is no command {name}. {fix}")
-    return commands.run(name, argv[1:])
+    return dispatch.run(name, argv[1:])
 
 
 def _usage() -> str:

@@ -9,7 +9,7 @@ from spark_volcano._cli.parser import CommandParser
 from spark_volcano._errors import InputError
 from spark_volcano._kube import connection
 from spark_volcano._kube.client import Client
-from spark_volcano._planner.job import is_kubernetes, read_job
+from spark_volcano._planner.inputs.job import is_kubernetes, read_job
 from spark_volcano._planner.model import Job
 
 NAMESPACE_KEY = "spark.kubernetes.namespace"

@@ -9,11 +9,11 @@ from spark_volcano._cli.output import print_json
 from spark_volcano._cli.own_options import parse_own_options
 from spark_volcano._cli.parser import CommandParser
 from spark_volcano._errors import InputError
-from spark_volcano._planner import arguments
-from spark_volcano._planner.job import read_job
-from spark_volcano._planner.plan import plan
-from spark_volcano._planner.redact import Redactor
-from spark_volcano._planner.render import render
+from spark_volcano._planner.inputs import arguments
+from spark_volcano._planner.inputs.job import read_job
+from spark_volcano._planner.output.plan import plan
+from spark_volcano._planner.output.render import render
+from spark_volcano._text.redact import Redactor
 
 _JOB = "[spark-submit options] APPLICATION [arguments]"
 

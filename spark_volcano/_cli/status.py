@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from spark_volcano._cli.options import Parser, locate
 from spark_volcano._cli.output import print_json, print_table
+from spark_volcano._core.marks import Object
+from spark_volcano._core.quantity import describe, parse_resources
 from spark_volcano._diagnosis.findings import enforce
 from spark_volcano._diagnosis.preflight import check_volcano
-from spark_volcano._gang.marks import Object
-from spark_volcano._gang.quantity import describe, parse_resources
 from spark_volcano._operations.status import read_status
 from spark_volcano._protocol.record import describe_duration
 

@@ -12,9 +12,9 @@ from spark_volcano._cli.parser import CommandParser
 from spark_volcano._errors import InputError
 from spark_volcano._launch.spark_submit import find_spark_submit
 from spark_volcano._launch.submit import submit_job
-from spark_volcano._planner import keys
-from spark_volcano._planner.arguments import parse_arguments, passes_through
-from spark_volcano._planner.job import is_kubernetes, read_job
+from spark_volcano._planner.inputs import keys
+from spark_volcano._planner.inputs.arguments import parse_arguments, passes_through
+from spark_volcano._planner.inputs.job import is_kubernetes, read_job
 
 
 def submit_parser() -> CommandParser:

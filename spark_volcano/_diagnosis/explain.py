@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from spark_volcano._core import marks
+from spark_volcano._core.marks import Object
+from spark_volcano._core.pods import pod_requests
+from spark_volcano._core.quantity import Resources, add, describe, times
 from spark_volcano._diagnosis import nodes, queues
-from spark_volcano._gang import marks
-from spark_volcano._gang.marks import Object
-from spark_volcano._gang.pods import pod_requests
-from spark_volcano._gang.quantity import Resources, add, describe, times
 from spark_volcano._kube.client import Client
 from spark_volcano._kube.resources import EVENTS, NODES, POD_GROUPS, QUEUES, QUOTAS
 from spark_volcano._protocol import pod_state, quota

@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Sequence
 from fractions import Fraction
 
-from spark_volcano._gang.marks import Object
-from spark_volcano._gang.pods import pod_requests
-from spark_volcano._gang.quantity import Resources, add, describe, parse_resources
-from spark_volcano._gang.selectors import satisfies, selects
+from spark_volcano._core.marks import Object
+from spark_volcano._core.pods import pod_requests
+from spark_volcano._core.quantity import Resources, add, describe, parse_resources
+from spark_volcano._core.selectors import satisfies, selects
 
 _CORDON = {"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"}
 

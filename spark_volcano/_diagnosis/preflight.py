@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
+from spark_volcano._core.marks import Object
+from spark_volcano._core.quantity import describe, parse_resources
 from spark_volcano._diagnosis import nodes, queues
 from spark_volcano._diagnosis.findings import Check, Finding, Problem, run_checks
-from spark_volcano._gang.marks import Object
-from spark_volcano._gang.quantity import describe, parse_resources
 from spark_volcano._kube.client import ApiError, Client
 from spark_volcano._kube.resources import (
     LEASES,
@@ -15,8 +15,8 @@ from spark_volcano._kube.resources import (
     QUEUES,
     SERVICE_ACCOUNTS,
 )
-from spark_volcano._planner.spelling import closest
 from spark_volcano._protocol.record import describe_duration, parse_time, queue_of
+from spark_volcano._text.spelling import closest
 
 _LEASE_SILENCE = 120.0
 

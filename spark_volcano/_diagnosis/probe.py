@@ -3,10 +3,10 @@
 import time
 from collections.abc import Iterator
 
+from spark_volcano._core.marks import Object
+from spark_volcano._core.names import unique_name
+from spark_volcano._core.podgroup import build_pod_group
 from spark_volcano._diagnosis.findings import Problem
-from spark_volcano._gang.marks import Object
-from spark_volcano._gang.names import unique_name
-from spark_volcano._gang.podgroup import build_pod_group
 from spark_volcano._kube.client import Client
 from spark_volcano._kube.resources import POD_GROUPS
 from spark_volcano._protocol import pod_state

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from spark_volcano._gang.marks import Object
-from spark_volcano._gang.quantity import Resources, add, parse_resources
+from spark_volcano._core.marks import Object
+from spark_volcano._core.quantity import Resources, add, parse_resources
 from spark_volcano._kube.client import ApiError, Client
 from spark_volcano._kube.resources import POD_GROUPS, PODS, QUEUES
 from spark_volcano._protocol import pod_state

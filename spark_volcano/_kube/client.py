@@ -10,8 +10,8 @@ from urllib.parse import urlencode
 
 import urllib3
 
+from spark_volcano._core.marks import Object
 from spark_volcano._errors import ClusterError
-from spark_volcano._gang.marks import Object
 from spark_volcano._kube.credentials import Credentials
 from spark_volcano._kube.resources import Resource
 

@@ -5,38 +5,19 @@ import json
 import math
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 
 import urllib3
 
+from spark_volcano._core.marks import Object
 from spark_volcano._errors import SparkVolcanoError
-from spark_volcano._gang.marks import Object
 from spark_volcano._kube.client import ApiError, Client, back_off
 from spark_volcano._kube.resources import Resource
+from spark_volcano._kube.streams import hang_up, lines
 
 _WATCH_SECONDS = 600
 _STARTING_SECONDS = 60
 _SILENCE_SECONDS = 90  # Bookmarks come every minute; a longer silence is a dead connection.
-
-
-def lines(response: urllib3.BaseHTTPResponse) -> Iterator[bytes]:
-    """A streamed response, line by line as it arrives."""
-    pending = bytearray()
-    while chunk := response.read1(65536):
-        *whole, rest = chunk.split(b"\n")
-        for line in whole:
-            yield bytes(pending) + line
-            pending.clear()
-        pending += rest
-    if pending:
-        yield bytes(pending)
-
-
-def hang_up(response: urllib3.BaseHTTPResponse | None) -> None:
-    """End a stream that another thread is reading."""
-    if response is not None:
-        with contextlib.suppress(OSError, ValueError, RuntimeError):
-            response.shutdown()
 
 
 class Mirror:

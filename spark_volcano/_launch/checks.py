@@ -8,9 +8,9 @@ from spark_volcano._diagnosis.preflight import group_checks
 from spark_volcano._kube.client import Client
 from spark_volcano._kube.resources import QUOTAS
 from spark_volcano._launch.measure import Measurement
-from spark_volcano._planner.job import conf_of
-from spark_volcano._planner.model import Blueprint, Job
-from spark_volcano._planner.sizing import runs_alone
+from spark_volcano._planner.inputs.job import conf_of
+from spark_volcano._planner.model import Job, JobPlan
+from spark_volcano._planner.objects.sizing import runs_alone
 from spark_volcano._protocol import quota
 
 DRIVER_RIGHTS = "driver's permissions"
@@ -27,9 +27,9 @@ _OF_A_DRIVER: Rights = {
 _APPLY = ("create", "patch")
 
 
-def check_job(client: Client, blueprint: Blueprint, measured: Measurement) -> list[Finding]:
-    job, record = blueprint.job, measured.record
-    group = blueprint.pod_group
+def check_job(client: Client, plan: JobPlan, measured: Measurement) -> list[Finding]:
+    job, record = plan.job, measured.record
+    group = plan.pod_group
     group = group | {"spec": group["spec"] | {"minResources": record.min_resources}}
     checks: dict[str, Check] = {
         **group_checks(client, group, measured.specs),

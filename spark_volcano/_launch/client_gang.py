@@ -4,14 +4,14 @@ import contextlib
 import socket
 import time
 
+from spark_volcano._core.marks import Object
+from spark_volcano._core.report import Reporter
 from spark_volcano._errors import ClusterError, InputError, PreflightError, SparkVolcanoError
-from spark_volcano._gang.marks import Object
-from spark_volcano._gang.report import Reporter
 from spark_volcano._kube.client import Client
 from spark_volcano._kube.resources import PODS
 from spark_volcano._launch.gang import Gang, connect_as_spark
-from spark_volcano._planner import keys
-from spark_volcano._planner.model import Blueprint, Job
+from spark_volcano._planner.inputs import keys
+from spark_volcano._planner.model import Job, JobPlan
 from spark_volcano._protocol.placeholders import owner_reference
 from spark_volcano._protocol.view import HEARTBEAT, Launch
 from spark_volcano._supervisor.launcher import Launcher
@@ -28,17 +28,17 @@ _DRIVER_POD = "spark.kubernetes.driver.pod.name"
 class ClientGang:
     """Making one runs preflight, and creates nothing."""
 
-    def __init__(self, blueprint: Blueprint, reporter: Reporter) -> None:
-        job = blueprint.job
-        if blueprint.settings.on_signal == "detach":
+    def __init__(self, plan: JobPlan, reporter: Reporter) -> None:
+        job = plan.job
+        if plan.settings.on_signal == "detach":
             raise InputError(
                 f"{keys.ON_SIGNAL.name}=detach: in client mode the driver runs here, so there is "
                 "nothing to detach from. Set it to cancel, or use cluster mode."
             )
         client = connect_as_spark(job)
-        self._gang = Gang(client, blueprint, reporter)
+        self._gang = Gang(client, plan, reporter)
         self._home = _home_pod(client, job, reporter)
-        self.conf = dict(blueprint.conf)
+        self.conf = dict(plan.conf)
         """The keys to set on top of the job's own, but for the template's path."""
         if self._home:
             self.conf[_DRIVER_POD] = self._home["name"]  # Spark makes it the executors' owner.

@@ -4,7 +4,7 @@ import contextlib
 import tempfile
 from collections.abc import Mapping, Sequence
 
-from spark_volcano._gang.report import Reporter
+from spark_volcano._core.report import Reporter
 from spark_volcano._kube.client import UnreachableError
 from spark_volcano._launch.client_driver import ClientDriver
 from spark_volcano._launch.client_gang import (
@@ -17,9 +17,9 @@ from spark_volcano._launch.client_gang import (
 from spark_volcano._launch.masking import Masked, redactor_of_job
 from spark_volcano._launch.signals import Trap
 from spark_volcano._launch.spark_submit import find_spark_submit
-from spark_volcano._planner.arguments import SHELLS, parse_arguments, with_conf
-from spark_volcano._planner.model import Blueprint
-from spark_volcano._planner.render import write_templates
+from spark_volcano._planner.inputs.arguments import SHELLS, parse_arguments, with_conf
+from spark_volcano._planner.model import JobPlan
+from spark_volcano._planner.output.render import write_templates
 from spark_volcano._protocol.outcome import client_outcome
 from spark_volcano._supervisor.result import Result
 from spark_volcano._supervisor.supervisor import Interrupted, Until
@@ -30,7 +30,7 @@ _SCRIPT_OF_SHELL = {"pyspark-shell-main": "pyspark", "sparkr-shell-main": "spark
 
 
 def run_as_client(
-    blueprint: Blueprint,
+    plan: JobPlan,
     args: Sequence[str],
     env: Mapping[str, str],
     reporter: Reporter,
@@ -41,15 +41,15 @@ def run_as_client(
 
     Otherwise its output goes to the reporter, and a signal cancels the job.
     """
-    masked = Masked(reporter, redactor_of_job(blueprint.job))
+    masked = Masked(reporter, redactor_of_job(plan.job))
     with masked.errors(), contextlib.ExitStack() as stack:
-        gang = ClientGang(blueprint, masked)
+        gang = ClientGang(plan, masked)
         directory = tempfile.TemporaryDirectory(prefix="spark-volcano-")
         stack.enter_context(directory)
-        conf = gang.conf | _hold_the_context(blueprint) | write_templates(blueprint, directory.name)
+        conf = gang.conf | _hold_the_context(plan) | write_templates(plan, directory.name)
         driver = ClientDriver(
             _command(with_conf(args, conf), env),
-            _environment(blueprint, env),
+            _environment(plan, env),
             None if foreground else masked.output,
         )
         supervisor = gang.supervisor(driver)
@@ -77,14 +77,14 @@ def run_as_client(
             raise
 
 
-def _hold_the_context(blueprint: Blueprint) -> dict[str, str]:
+def _hold_the_context(plan: JobPlan) -> dict[str, str]:
     """Have `SparkContext()` return when the gang is there, and not 30 s into its wait.
 
     Spark would go on with no executor, and split the first work as if for two cores.
     """
-    if not blueprint.executors or {REGISTRATION_WAIT, _REGISTERED_SHARE} & set(blueprint.job.conf):
+    if not plan.executors or {REGISTRATION_WAIT, _REGISTERED_SHARE} & set(plan.job.conf):
         return {}
-    share = _SPARKS_SHARE * blueprint.executors / blueprint.initial_executors
+    share = _SPARKS_SHARE * plan.executors / plan.initial_executors
     return {REGISTRATION_WAIT: "3650d", _REGISTERED_SHARE: str(share)}
 
 
@@ -96,9 +96,9 @@ def _command(args: Sequence[str], env: Mapping[str, str]) -> list[str]:
     return [str(program), *args]
 
 
-def _environment(blueprint: Blueprint, env: Mapping[str, str]) -> dict[str, str]:
-    added = {JOB_VARIABLE: blueprint.name}
-    if blueprint.job.resource == "spark-shell":
+def _environment(plan: JobPlan, env: Mapping[str, str]) -> dict[str, str]:
+    added = {JOB_VARIABLE: plan.name}
+    if plan.job.resource == "spark-shell":
         # What bin/spark-shell sets. That script stays as a parent, and would not pass signals on.
         options = f"{env.get('SPARK_SUBMIT_OPTS', '')} -Dscala.usejavacp=true"
         added |= {"SPARK_SUBMIT_OPTS": options, "SPARK_SCALA_SHELL": "1"}

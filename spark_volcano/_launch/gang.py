@@ -3,22 +3,22 @@
 import copy
 from collections.abc import Sequence
 
+from spark_volcano._core import marks
+from spark_volcano._core.marks import Object
+from spark_volcano._core.quantity import describe, describe_executors, parse_resources
+from spark_volcano._core.report import Reporter
 from spark_volcano._diagnosis.findings import enforce
 from spark_volcano._diagnosis.preflight import check_volcano
 from spark_volcano._errors import InputError
-from spark_volcano._gang import marks
-from spark_volcano._gang.marks import Object
-from spark_volcano._gang.quantity import describe, describe_executors, parse_resources
-from spark_volcano._gang.report import Reporter
 from spark_volcano._kube.client import Client
 from spark_volcano._kube.connection import connect, spark_access
 from spark_volcano._kube.resources import POD_GROUPS, QUOTAS
 from spark_volcano._launch.checks import DRIVER_RIGHTS, check_job
 from spark_volcano._launch.masking import redactor_of_job
 from spark_volcano._launch.measure import measure
-from spark_volcano._planner.job import is_kubernetes
-from spark_volcano._planner.model import Blueprint, Job
-from spark_volcano._planner.pods import spark_container
+from spark_volcano._planner.inputs.job import is_kubernetes
+from spark_volcano._planner.model import Job, JobPlan
+from spark_volcano._planner.objects.pods import spark_container
 from spark_volcano._protocol.decide import parked_spec
 from spark_volcano._protocol.record import Record, Stage, stage_annotations
 from spark_volcano._supervisor.launcher import Launcher
@@ -37,15 +37,15 @@ def connect_as_spark(job: Job) -> Client:
 class Gang:
     """Making one runs preflight, and creates nothing."""
 
-    def __init__(self, client: Client, blueprint: Blueprint, reporter: Reporter) -> None:
-        self.client, self.blueprint, self._reporter = client, blueprint, reporter
-        self.namespace, self.name = blueprint.job.namespace, blueprint.name
-        _require_images(blueprint)
-        for notice in blueprint.notices:
+    def __init__(self, client: Client, plan: JobPlan, reporter: Reporter) -> None:
+        self.client, self.plan, self._reporter = client, plan, reporter
+        self.namespace, self.name = plan.job.namespace, plan.name
+        _require_images(plan)
+        for notice in plan.notices:
             reporter.notice(notice)
         enforce(check_volcano(client), reporter.notice)
-        self._measured = measure(client, blueprint)
-        findings = check_job(client, blueprint, self._measured)
+        self._measured = measure(client, plan)
+        findings = check_job(client, plan, self._measured)
         enforce(
             [each for each in findings if (each.check, each.level) != (DRIVER_RIGHTS, "skipped")],
             reporter.notice,
@@ -68,7 +68,7 @@ class Gang:
         record = self._measured.record
         capped = self.client.list_if_allowed(QUOTAS, self.namespace) or not self._measured.exact
         stage = Stage.QUOTA if capped else Stage.SUBMITTING
-        group = copy.deepcopy(self.blueprint.pod_group)
+        group = copy.deepcopy(self.plan.pod_group)
         group["spec"].pop("minResources", None)
         group["spec"] |= parked_spec(record)
         metadata = group["metadata"]
@@ -84,7 +84,7 @@ class Gang:
         self._reporter.notice(f"Job {self.name} in namespace {self.namespace}: {_summary(record)}.")
 
     def _masked(self, annotations: Object) -> Object:
-        masked: Object = redactor_of_job(self.blueprint.job).document(annotations, "annotations")
+        masked: Object = redactor_of_job(self.plan.job).document(annotations, "annotations")
         if hidden := [key for key in annotations if masked[key] != annotations[key]]:
             self._reporter.notice(
                 f"Many may read a group, so what looks secret is masked in: {', '.join(hidden)}."
@@ -92,11 +92,11 @@ class Gang:
         return masked
 
     def _remeasure(self) -> Record:
-        return measure(self.client, self.blueprint).record
+        return measure(self.client, self.plan).record
 
 
-def _require_images(blueprint: Blueprint) -> None:
-    for pod in filter(None, (blueprint.driver_pod, blueprint.executor_pod)):
+def _require_images(plan: JobPlan) -> None:
+    for pod in filter(None, (plan.driver_pod, plan.executor_pod)):
         if "image" not in spark_container(pod):
             raise InputError("No image is set. Add --conf spark.kubernetes.container.image=IMAGE.")
 

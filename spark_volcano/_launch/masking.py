@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from spark_volcano._core.report import Reporter
 from spark_volcano._errors import SparkVolcanoError
-from spark_volcano._gang.report import Reporter
 from spark_volcano._planner.model import Job
-from spark_volcano._planner.redact import Redactor
 from spark_volcano._protocol.record import Record
+from spark_volcano._text.redact import Redactor
 
 
 class Masked:

@@ -3,17 +3,17 @@
 import copy
 from dataclasses import dataclass
 
+from spark_volcano._core import marks
+from spark_volcano._core.marks import DRIVER, EXECUTOR, PLACEHOLDER, Object
+from spark_volcano._core.pods import pod_requests
+from spark_volcano._core.quantity import add, describe, format_resources, parse_resources, times
 from spark_volcano._diagnosis.findings import Problem
-from spark_volcano._gang import marks
-from spark_volcano._gang.marks import DRIVER, EXECUTOR, PLACEHOLDER, Object
-from spark_volcano._gang.pods import pod_requests
-from spark_volcano._gang.quantity import add, describe, format_resources, parse_resources, times
 from spark_volcano._kube.client import ApiError, Client
 from spark_volcano._kube.resources import PODS, PRIORITY_CLASSES
-from spark_volcano._planner.model import Blueprint
-from spark_volcano._planner.redact import Redactor
+from spark_volcano._planner.model import JobPlan
 from spark_volcano._protocol import placeholders, quota
 from spark_volcano._protocol.record import Record
+from spark_volcano._text.redact import Redactor
 
 _FIXES = {
     "already exists": "Delete that pod, or change spark.kubernetes.driver.pod.name.",
@@ -33,14 +33,14 @@ class Measurement:
     """False where a dry run was refused, so that the plan's own figure stands in."""
 
 
-def measure(client: Client, blueprint: Blueprint) -> Measurement:
-    job, settings = blueprint.job, blueprint.settings
+def measure(client: Client, plan: JobPlan) -> Measurement:
+    job, settings = plan.job, plan.settings
     trial = _Trial(client, job.namespace)
-    planned = {DRIVER: blueprint.driver_pod, EXECUTOR: blueprint.executor_pod}
+    planned = {DRIVER: plan.driver_pod, EXECUTOR: plan.executor_pod}
     pods = {role: trial.admit(role, pod) for role, pod in planned.items() if pod}
-    counts = {DRIVER: 1, EXECUTOR: blueprint.executors}
+    counts = {DRIVER: 1, EXECUTOR: plan.executors}
     total = add(*(times(pod_requests(pod["spec"]), counts[role]) for role, pod in pods.items()))
-    group = blueprint.pod_group["spec"]
+    group = plan.pod_group["spec"]
     if total != parse_resources(group.get("minResources")):
         trial.warn(
             f"The cluster adds to the pods (defaults, overhead or sidecars), so the gang is "
@@ -48,9 +48,9 @@ def measure(client: Client, blueprint: Blueprint) -> Measurement:
         )
 
     placeholder = handover_class = None
-    if job.cluster_mode and settings.gang == "reserve" and blueprint.executors:
+    if job.cluster_mode and settings.gang == "reserve" and plan.executors:
         placeholder, notices = placeholders.placeholder_for(
-            pods[EXECUTOR], pods[DRIVER], blueprint.name, settings.handover_timeout
+            pods[EXECUTOR], pods[DRIVER], plan.name, settings.handover_timeout
         )
         trial.problems += [("warning", notice) for notice in notices]
         if not trial.refused:  # Else it would be refused for the same reason.
@@ -64,7 +64,7 @@ def measure(client: Client, blueprint: Blueprint) -> Measurement:
     record = Record(
         app=Redactor(job.conf, job.application).text(job.app_name)[:200],
         cluster_mode=job.cluster_mode,
-        executors=blueprint.executors,
+        executors=plan.executors,
         min_member=group["minMember"],
         min_resources=format_resources(total),
         demand={role: quota.demand_of(pod["spec"]) for role, pod in pods.items()},
@@ -74,7 +74,7 @@ def measure(client: Client, blueprint: Blueprint) -> Measurement:
         handover_timeout=settings.handover_timeout,
         queue_timeout=settings.queue_timeout,
         dynamic_allocation=settings.dynamic_allocation,
-        keep_reservation=_keeps_reservation(blueprint, pods),
+        keep_reservation=_keeps_reservation(plan, pods),
         keep_executors=delete_executors.strip().lower() == "false",
         redaction=job.conf.get("spark.redaction.regex"),
     )
@@ -82,13 +82,13 @@ def measure(client: Client, blueprint: Blueprint) -> Measurement:
     return Measurement(record, specs, trial.problems, trial.exact)
 
 
-def _keeps_reservation(blueprint: Blueprint, pods: dict[str, Object]) -> bool:
+def _keeps_reservation(plan: JobPlan, pods: dict[str, Object]) -> bool:
     """Volcano takes all that a group uses above `minResources` for room that others may have.
 
     So a running job keeps the field, wherever that cannot come to hold idle capacity.
     """
-    settings = blueprint.settings
-    if not (blueprint.job.cluster_mode and settings.wait_for_completion):
+    settings = plan.settings
+    if not (plan.job.cluster_mode and settings.wait_for_completion):
         return False
     if settings.gang == "admit":
         return True  # It is all that keeps the executors' share.

@@ -11,13 +11,13 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
+from spark_volcano._core.report import Reporter
 from spark_volcano._errors import InputError
-from spark_volcano._gang.report import Reporter
 from spark_volcano._kube.client import is_quota_refusal
-from spark_volcano._planner.arguments import parse_arguments, with_conf
-from spark_volcano._planner.installation import find_spark_home
-from spark_volcano._planner.model import Blueprint, Job
-from spark_volcano._planner.render import write_templates
+from spark_volcano._planner.inputs.arguments import parse_arguments, with_conf
+from spark_volcano._planner.inputs.installation import find_spark_home
+from spark_volcano._planner.model import Job, JobPlan
+from spark_volcano._planner.output.render import write_templates
 from spark_volcano._protocol.view import Launch
 
 _WORTH_SHOWING = re.compile(
@@ -54,9 +54,9 @@ class SparkSubmit:
     """A `Launcher`. Spark's output is shown when it fails, or with `--verbose`."""
 
     def __init__(
-        self, args: Sequence[str], env: Mapping[str, str], blueprint: Blueprint, reporter: Reporter
+        self, args: Sequence[str], env: Mapping[str, str], plan: JobPlan, reporter: Reporter
     ) -> None:
-        self._args, self._env, self._blueprint, self._reporter = args, env, blueprint, reporter
+        self._args, self._env, self._plan, self._reporter = args, env, plan, reporter
         self._program = find_spark_submit(env)
         self._verbose = bool(parse_arguments(args).values("--verbose"))
         self._state = Launch.READY, 0
@@ -68,8 +68,8 @@ class SparkSubmit:
         with contextlib.ExitStack() as stack:
             directory = stack.enter_context(tempfile.TemporaryDirectory(prefix="spark-volcano-"))
             conf = {
-                **self._blueprint.conf,
-                **write_templates(self._blueprint, Path(directory)),
+                **self._plan.conf,
+                **write_templates(self._plan, Path(directory)),
                 "spark.kubernetes.submission.waitAppCompletion": "false",
             }
             try:

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from spark_volcano._gang import marks
-from spark_volcano._gang.marks import Object
+from spark_volcano._core import marks
+from spark_volcano._core.marks import Object
 from spark_volcano._kube.client import Client
 from spark_volcano._kube.resources import POD_GROUPS, PODS
 from spark_volcano._operations.lookup import was_submitted

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from spark_volcano._core import marks
+from spark_volcano._core.report import Reporter
 from spark_volcano._diagnosis.probe import stale_probes
-from spark_volcano._gang import marks
-from spark_volcano._gang.report import Reporter
 from spark_volcano._kube.client import ApiError, Client
 from spark_volcano._kube.resources import POD_GROUPS
 from spark_volcano._operations.census import Census, Key, take_census

@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass
 
+from spark_volcano._core import marks
+from spark_volcano._core.marks import Object
+from spark_volcano._core.names import is_dns_subdomain
 from spark_volcano._errors import InputError
-from spark_volcano._gang import marks
-from spark_volcano._gang.marks import Object
-from spark_volcano._gang.names import is_dns_subdomain
 from spark_volcano._kube.client import Client
 from spark_volcano._kube.resources import POD_GROUPS, PODS
-from spark_volcano._planner.spelling import closest
 from spark_volcano._protocol import pod_state
 from spark_volcano._protocol.record import is_ours
 from spark_volcano._supervisor.teardown import selector
+from spark_volcano._text.spelling import closest
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,9 @@
 """What `status` reports. The keys are those of its JSON."""
 
+from spark_volcano._core import marks
+from spark_volcano._core.marks import Object
+from spark_volcano._core.quantity import format_resources
 from spark_volcano._diagnosis import queues
-from spark_volcano._gang import marks
-from spark_volcano._gang.marks import Object
-from spark_volcano._gang.quantity import format_resources
 from spark_volcano._kube.client import Client
 from spark_volcano._kube.resources import QUEUES
 from spark_volcano._operations.census import take_census

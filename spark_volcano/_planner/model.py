@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from spark_volcano._gang.marks import Object
+from spark_volcano._core.marks import Object
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class Size:
 
 
 @dataclass(frozen=True)
-class Blueprint:
+class JobPlan:
     """A planned job."""
 
     job: Job

@@ -2,9 +2,9 @@
 
 import dataclasses
 
-from spark_volcano._gang import marks
-from spark_volcano._gang.marks import Object
-from spark_volcano._gang.quantity import describe_executors
+from spark_volcano._core import marks
+from spark_volcano._core.marks import Object
+from spark_volcano._core.quantity import describe_executors
 from spark_volcano._protocol import fair_share, placeholders, pod_state, quota, watchdogs
 from spark_volcano._protocol.outcome import Ending, Outcome, client_outcome
 from spark_volcano._protocol.record import (

@@ -8,8 +8,8 @@ aside: their groups name a queue that does not exist, which hides them from the 
 
 import re
 
-from spark_volcano._gang import marks
-from spark_volcano._gang.marks import Object
+from spark_volcano._core import marks
+from spark_volcano._core.marks import Object
 from spark_volcano._protocol import pod_state
 from spark_volcano._protocol.record import Group, Stage
 from spark_volcano._protocol.view import Patch, Step, View, patch_group

@@ -4,11 +4,11 @@ import copy
 import math
 from collections.abc import Sequence
 
-from spark_volcano._gang import marks
-from spark_volcano._gang.marks import Object
-from spark_volcano._gang.pods import pod_limits, pod_requests
-from spark_volcano._gang.quantity import Resources, format_resources
-from spark_volcano._gang.selectors import requirements, selects
+from spark_volcano._core import marks
+from spark_volcano._core.marks import Object
+from spark_volcano._core.pods import pod_limits, pod_requests
+from spark_volcano._core.quantity import Resources, format_resources
+from spark_volcano._core.selectors import requirements, selects
 from spark_volcano._protocol import pod_state
 from spark_volcano._protocol.record import Group
 

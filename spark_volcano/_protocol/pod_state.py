@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from spark_volcano._gang import marks
-from spark_volcano._gang.marks import Object
+from spark_volcano._core import marks
+from spark_volcano._core.marks import Object
 from spark_volcano._protocol.record import parse_time
 
 _HOPELESS = {"InvalidImageName", "ErrImageNeverPull"}

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
-from spark_volcano._gang import marks
-from spark_volcano._gang.marks import Object
-from spark_volcano._gang.pods import pod_limits, pod_requests
-from spark_volcano._gang.quantity import (
+from spark_volcano._core import marks
+from spark_volcano._core.marks import Object
+from spark_volcano._core.pods import pod_limits, pod_requests
+from spark_volcano._core.quantity import (
     Resources,
     add,
     describe_amount,
@@ -15,7 +15,7 @@ from spark_volcano._gang.quantity import (
     parse_resources,
     times,
 )
-from spark_volcano._gang.selectors import satisfies
+from spark_volcano._core.selectors import satisfies
 from spark_volcano._protocol.record import Group, Record, Stage
 from spark_volcano._protocol.view import STALE
 

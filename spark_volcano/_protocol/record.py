@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from datetime import datetime, timezone
 from enum import Enum
 
+from spark_volcano._core import marks
+from spark_volcano._core.marks import Object
 from spark_volcano._errors import ClusterError
-from spark_volcano._gang import marks
-from spark_volcano._gang.marks import Object
 
 FORMAT = 1
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
 
-from spark_volcano._gang.marks import Object
+from spark_volcano._core.marks import Object
 from spark_volcano._protocol import pod_state
 from spark_volcano._protocol.outcome import Outcome
 from spark_volcano._protocol.record import Group

@@ -1,6 +1,6 @@
 """Bounds on what could otherwise wait for ever, in any stage."""
 
-from spark_volcano._gang import marks
+from spark_volcano._core import marks
 from spark_volcano._protocol import pod_state
 from spark_volcano._protocol.outcome import Ending, Outcome
 from spark_volcano._protocol.record import Group, Stage, describe_duration, format_time, parse_time

@@ -9,9 +9,9 @@ from pyspark.sql import SparkSession
 
 from spark_volcano._errors import InputError
 from spark_volcano._kube.connection import server_of
-from spark_volcano._planner import keys
-from spark_volcano._planner.blueprint import plan_job
-from spark_volcano._planner.model import Blueprint, Job
+from spark_volcano._planner.build import plan_job
+from spark_volcano._planner.inputs import keys
+from spark_volcano._planner.model import Job, JobPlan
 from spark_volcano._session.live import LiveSession
 from spark_volcano._session.request import read_options, read_session, shapes_the_gang
 
@@ -25,7 +25,7 @@ def get_or_create(given: object) -> SparkSession:
     with _lock:
         job = read_session(options)
         if _latest and _latest.spark:
-            return _same_session(_latest.blueprint, job, options)
+            return _same_session(_latest.plan, job, options)
         if _latest:
             _latest.stop()
         if SparkContext._active_spark_context:
@@ -37,7 +37,7 @@ def get_or_create(given: object) -> SparkSession:
         return _latest.start(options)
 
 
-def _same_session(live: Blueprint, job: Job, options: Mapping[str, str]) -> SparkSession:
+def _same_session(live: JobPlan, job: Job, options: Mapping[str, str]) -> SparkSession:
     if any(map(_is_fixed, options)) and (changes := _changes(live, job)):
         raise InputError(
             f"The live session has other gang settings: {', '.join(changes)}. "
@@ -47,7 +47,7 @@ def _same_session(live: Blueprint, job: Job, options: Mapping[str, str]) -> Spar
     return SparkSession.Builder().config(map={**rest}).getOrCreate()
 
 
-def _changes(live: Blueprint, job: Job) -> list[str]:
+def _changes(live: JobPlan, job: Job) -> list[str]:
     """Names no value, since it may be a secret."""
     old, new = ({**j.conf, "spark.master": server_of(j.master or "")} for j in (live.job, job))
     compared = filter(_is_fixed, sorted({*old, *new} - {keys.QUEUE_TIMEOUT.name}))

@@ -16,10 +16,10 @@ from spark_volcano._launch.client_gang import REGISTRATION_WAIT, ClientGang, sta
 from spark_volcano._launch.console import Console
 from spark_volcano._launch.masking import Masked, redactor_of_job
 from spark_volcano._launch.signals import Trap
-from spark_volcano._planner import values
-from spark_volcano._planner.job import conf_of
-from spark_volcano._planner.model import Blueprint
-from spark_volcano._planner.render import write_templates
+from spark_volcano._planner.inputs import values
+from spark_volcano._planner.inputs.job import conf_of
+from spark_volcano._planner.model import JobPlan
+from spark_volcano._planner.output.render import write_templates
 from spark_volcano._protocol.view import Launch
 from spark_volcano._session.driver import SessionDriver
 from spark_volcano._session.interrupted import interruptible
@@ -43,15 +43,15 @@ class _WaitConsole(Console):
 class LiveSession:
     """Making one runs preflight, and creates nothing."""
 
-    def __init__(self, blueprint: Blueprint) -> None:
-        self.blueprint = blueprint
+    def __init__(self, plan: JobPlan) -> None:
+        self.plan = plan
         self._console = _WaitConsole()
-        self._reporter = Masked(self._console, redactor_of_job(blueprint.job))
+        self._reporter = Masked(self._console, redactor_of_job(plan.job))
         with self._reporter.errors():
-            self._registration_wait = conf_of(blueprint.job).get_or(
+            self._registration_wait = conf_of(plan.job).get_or(
                 REGISTRATION_WAIT, _milliseconds, _SPARKS_REGISTRATION_WAIT
             )
-            self._gang = ClientGang(blueprint, self._reporter)
+            self._gang = ClientGang(plan, self._reporter)
         self._turn, self._bound = threading.Event(), threading.Event()
         self._driver = SessionDriver(self._turn.set, self.await_removal)
         self._supervisor = self._gang.supervisor(self._driver)
@@ -68,7 +68,7 @@ class LiveSession:
 
     def start(self, options: Mapping[str, str]) -> SparkSession:
         trap = Trap(self._supervisor.interrupt)
-        ctrl_c = interruptible(self.blueprint.name, lambda: trap.caught)
+        ctrl_c = interruptible(self.plan.name, lambda: trap.caught)
         try:
             with ctrl_c, self._reporter.errors(), trap, self._console:
                 try:
@@ -102,7 +102,7 @@ class LiveSession:
         return self._bound.is_set() and self._error is None and self.spark is not None
 
     def _wait(self, options: Mapping[str, str]) -> None:
-        added = self._gang.conf | write_templates(self.blueprint, self._directory.name)
+        added = self._gang.conf | write_templates(self.plan, self._directory.name)
         # Nothing can interrupt Spark's own wait for executors, so it is done here instead.
         added |= {REGISTRATION_WAIT: "0s", "spark.submit.deployMode": "client"}
         self._gang.create()

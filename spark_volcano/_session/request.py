@@ -11,10 +11,10 @@ from pyspark.sql import SparkSession
 
 from spark_volcano._errors import InputError
 from spark_volcano._launch.client_gang import JOB_VARIABLE
-from spark_volcano._planner import keys
-from spark_volcano._planner.job import is_kubernetes, read_job
+from spark_volcano._planner.inputs import keys
+from spark_volcano._planner.inputs.job import is_kubernetes, read_job
 from spark_volcano._planner.model import Job
-from spark_volcano._planner.plan import as_arguments
+from spark_volcano._planner.output.plan import as_arguments
 
 _MODE = "spark.submit.deployMode"
 _GANG_PREFIXES = (

@@ -8,12 +8,12 @@ from collections.abc import Callable
 
 import urllib3
 
+from spark_volcano._core.marks import Object
+from spark_volcano._core.report import Reporter
 from spark_volcano._errors import SparkVolcanoError
-from spark_volcano._gang.marks import Object
-from spark_volcano._gang.report import Reporter
 from spark_volcano._kube.client import ApiError, Client
 from spark_volcano._kube.resources import PODS
-from spark_volcano._kube.watch import hang_up, lines
+from spark_volcano._kube.streams import hang_up, lines
 from spark_volcano._protocol import pod_state
 
 _STAMPED = re.compile(r"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(?:\.(\d+))?(Z|[+-]\d\d:\d\d) (.*)", re.S)

@@ -1,9 +1,9 @@
 """Tells the user each new state of a job, and why it waits."""
 
+from spark_volcano._core.marks import Object
+from spark_volcano._core.report import Reporter
 from spark_volcano._diagnosis.explain import explain
 from spark_volcano._errors import SparkVolcanoError
-from spark_volcano._gang.marks import Object
-from spark_volcano._gang.report import Reporter
 from spark_volcano._kube.client import Client
 from spark_volcano._protocol import pod_state
 from spark_volcano._protocol.view import Step, View

@@ -5,9 +5,9 @@ import queue
 import time
 from collections.abc import Iterator
 
+from spark_volcano._core import marks
+from spark_volcano._core.marks import Object
 from spark_volcano._diagnosis.permissions import check_rights
-from spark_volcano._gang import marks
-from spark_volcano._gang.marks import Object
 from spark_volcano._kube.client import ApiError, Client
 from spark_volcano._kube.resources import POD_GROUPS, PODS, QUOTAS
 from spark_volcano._kube.watch import Mirror

@@ -8,10 +8,10 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from enum import Enum
 
+from spark_volcano._core import marks
+from spark_volcano._core.marks import Object
+from spark_volcano._core.report import Reporter
 from spark_volcano._errors import ClusterError
-from spark_volcano._gang import marks
-from spark_volcano._gang.marks import Object
-from spark_volcano._gang.report import Reporter
 from spark_volcano._kube.client import ApiError, Client, UnreachableError
 from spark_volcano._kube.resources import POD_GROUPS, PODS
 from spark_volcano._protocol import pod_state

@@ -3,8 +3,8 @@
 import contextlib
 import time
 
-from spark_volcano._gang import marks
-from spark_volcano._gang.marks import Object
+from spark_volcano._core import marks
+from spark_volcano._core.marks import Object
 from spark_volcano._kube.client import ApiError, Client, back_off
 from spark_volcano._kube.resources import POD_GROUPS, PODS
 from spark_volcano._protocol import pod_state

@@ -3,9 +3,9 @@
 import re
 from fractions import Fraction
 
-from spark_volcano._gang.marks import Object
-from spark_volcano._gang.names import is_qualified_name
-from spark_volcano._gang.quantity import Resources, parse_quantity
+from spark_volcano._core.marks import Object
+from spark_volcano._core.names import is_qualified_name
+from spark_volcano._core.quantity import Resources, parse_quantity
 from spark_volcano._workloads.fields import Field
 
 _NATIVE = ("cpu", "memory", "ephemeral-storage")

@@ -2,8 +2,8 @@
 
 import copy
 
+from spark_volcano._core.marks import Object
 from spark_volcano._errors import PreflightError
-from spark_volcano._gang.marks import Object
 from spark_volcano._kube.client import ApiError, Client
 from spark_volcano._kube.resources import POD_GROUPS, Resource
 from spark_volcano._workloads.fields import Document, Field

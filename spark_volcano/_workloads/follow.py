@@ -4,9 +4,9 @@ import contextlib
 import threading
 from collections.abc import Callable
 
+from spark_volcano._core.marks import Object
+from spark_volcano._core.quantity import describe, parse_resources
 from spark_volcano._errors import ClusterError, InputError
-from spark_volcano._gang.marks import Object
-from spark_volcano._gang.quantity import describe, parse_resources
 from spark_volcano._kube.client import ApiError
 from spark_volcano._kube.resources import POD_GROUPS, PODS, Resource
 from spark_volcano._kube.watch import Mirror

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from spark_volcano._gang.documents import Origins
-from spark_volcano._gang.marks import Object
-from spark_volcano._gang.quantity import parse_resources
+from spark_volcano._core.marks import Object
+from spark_volcano._core.quantity import parse_resources
 from spark_volcano._protocol import pod_state
+from spark_volcano._text.documents import Origins
 from spark_volcano._workloads import ray
 from spark_volcano._workloads.fields import Document
 from spark_volcano._workloads.groups import sizes

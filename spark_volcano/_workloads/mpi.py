@@ -2,7 +2,7 @@
 
 import json
 
-from spark_volcano._gang.quantity import describe, format_resources
+from spark_volcano._core.quantity import describe, format_resources
 from spark_volcano._workloads import settings
 from spark_volcano._workloads.amounts import read_amounts
 from spark_volcano._workloads.fields import Document, Field

@@ -4,9 +4,9 @@ import posixpath
 import re
 from collections.abc import Callable
 
+from spark_volcano._core.marks import Object
 from spark_volcano._errors import PreflightError
-from spark_volcano._gang.documents import load_documents
-from spark_volcano._gang.marks import Object
+from spark_volcano._text.documents import load_documents
 from spark_volcano._workloads.model import Operator
 
 ReadConfigMap = Callable[[str, str], Object | None]

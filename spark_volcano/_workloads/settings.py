@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from spark_volcano._gang.marks import VOLCANO_QUEUE_ANNOTATION, Object
-from spark_volcano._gang.names import is_dns_subdomain
+from spark_volcano._core.marks import VOLCANO_QUEUE_ANNOTATION, Object
+from spark_volcano._core.names import is_dns_subdomain
 from spark_volcano._workloads.fields import Document, Field, first_present
 from spark_volcano._workloads.model import (
     MINIMUM_ANNOTATION,

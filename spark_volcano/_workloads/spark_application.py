@@ -1,14 +1,14 @@
 """SparkApplication, of spark-operator, which writes the group from `batchSchedulerOptions`."""
 
-from spark_volcano._errors import PreflightError
-from spark_volcano._gang.marks import (
+from spark_volcano._core.marks import (
     DRIVER,
     EXECUTOR,
     VOLCANO_GROUP_ANNOTATION,
     VOLCANO_QUEUE_ANNOTATION,
 )
-from spark_volcano._gang.quantity import describe, format_resources
-from spark_volcano._planner import keys
+from spark_volcano._core.quantity import describe, format_resources
+from spark_volcano._errors import PreflightError
+from spark_volcano._planner.inputs import keys
 from spark_volcano._workloads import settings
 from spark_volcano._workloads.amounts import read_amounts
 from spark_volcano._workloads.fields import Document

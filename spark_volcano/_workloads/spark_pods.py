@@ -5,14 +5,14 @@ import re
 import tempfile
 from pathlib import Path
 
+from spark_volcano._core.marks import DRIVER, EXECUTOR, Object
 from spark_volcano._errors import InputError
-from spark_volcano._gang.documents import dump_documents
-from spark_volcano._gang.marks import DRIVER, EXECUTOR, Object
-from spark_volcano._planner import keys, values
-from spark_volcano._planner.blueprint import plan_job
-from spark_volcano._planner.job import read_job
-from spark_volcano._planner.model import Blueprint
-from spark_volcano._planner.sources import template_key
+from spark_volcano._planner.build import plan_job
+from spark_volcano._planner.inputs import keys, values
+from spark_volcano._planner.inputs.job import read_job
+from spark_volcano._planner.inputs.sources import template_key
+from spark_volcano._planner.model import JobPlan
+from spark_volcano._text.documents import dump_documents
 from spark_volcano._workloads.fields import Document, Field
 from spark_volcano._workloads.model import Conversion, Role
 from spark_volcano._workloads.templates import check_container, check_pod
@@ -47,7 +47,7 @@ def spark_roles(app: Document, conversion: Conversion) -> list[Role]:
     ]
 
 
-def _plan(app: Document, conversion: Conversion) -> Blueprint:
+def _plan(app: Document, conversion: Conversion) -> JobPlan:
     spec, sources = app["spec"], _sources(app["spec"], conversion)
     conf = {key: _as_text(field) for key, field in sources.items()}
     conf.setdefault(keys.SPARK_VERSION.name, _version(spec["sparkVersion"], conversion))

@@ -6,10 +6,10 @@ from typing import Any
 
 from airflow.sdk.execution_time.context import NEVER_EXPIRE, TaskStateStoreAccessor
 
+from spark_volcano._core import marks
+from spark_volcano._core.marks import Object
+from spark_volcano._core.report import Reporter
 from spark_volcano._errors import InputError, SparkVolcanoError
-from spark_volcano._gang import marks
-from spark_volcano._gang.marks import Object
-from spark_volcano._gang.report import Reporter
 from spark_volcano._kube.client import Client, UnreachableError
 from spark_volcano._kube.connection import connect
 from spark_volcano._kube.resources import POD_GROUPS, PODS
@@ -19,9 +19,9 @@ from spark_volcano._launch.gang import Gang
 from spark_volcano._launch.masking import Masked, redactor_of_job
 from spark_volcano._launch.signals import Trap
 from spark_volcano._launch.spark_submit import SparkSubmit, check_application
-from spark_volcano._planner import keys
-from spark_volcano._planner.blueprint import plan_job
-from spark_volcano._planner.model import Blueprint
+from spark_volcano._planner.build import plan_job
+from spark_volcano._planner.inputs import keys
+from spark_volcano._planner.model import JobPlan
 from spark_volcano._protocol import pod_state
 from spark_volcano._protocol.outcome import Ending, driver_outcome
 from spark_volcano._protocol.view import Launch
@@ -55,23 +55,23 @@ class Attempt:
 
     def begin(self, *, reattach: bool, defers: bool) -> None:
         """Go on until the job is submitted. If it `defers`, only until it waits for a quota."""
-        blueprint = plan_job(self._job)
-        if blueprint.settings.on_signal == "detach":
+        plan = plan_job(self._job)
+        if plan.settings.on_signal == "detach":
             raise InputError(
                 f"{keys.ON_SIGNAL.name}=detach: a task that is killed removes its job. "
                 "Set it to cancel."
             )
         if self._take_up_earlier(reattach):
             return
-        handle = Handle.of(self._job, blueprint.name)
+        handle = Handle.of(self._job, plan.name)
         if not self._job.cluster_mode:
             self._remember(handle)
             args, env = self.command.args, self.command.env
-            self.result = run_as_client(blueprint, args, env, self.reporter, foreground=False)
+            self.result = run_as_client(plan, args, env, self.reporter, foreground=False)
             return
         check_application(self._job)
-        launcher = self._launcher(blueprint)
-        gang = Gang(self._client(handle), blueprint, self.reporter)
+        launcher = self._launcher(plan)
+        gang = Gang(self._client(handle), plan, self.reporter)
         self._remember(handle)  # First, so that there is never a job which a retry cannot find.
         self._submit(gang.supervisor(launcher, logs=False), launcher, gang, defers)
 
@@ -198,8 +198,8 @@ class Attempt:
     def _client(self, handle: Handle) -> Client:
         return self._connect(handle.access(self._job))
 
-    def _launcher(self, blueprint: Blueprint) -> SparkSubmit:
-        return SparkSubmit(self.command.args, self.command.env, blueprint, self.reporter)
+    def _launcher(self, plan: JobPlan) -> SparkSubmit:
+        return SparkSubmit(self.command.args, self.command.env, plan, self.reporter)
 
     def _supervisor(self, launcher: SparkSubmit | None = None) -> Supervisor:
         assert self.handle is not None

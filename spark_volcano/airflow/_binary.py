@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 from spark_volcano._errors import InputError
-from spark_volcano._planner.installation import find_release, homes_of
+from spark_volcano._planner.inputs.installation import find_release, homes_of
 
 _USUAL_BINARIES = ("spark-submit", "spark-volcano-submit")
 

@@ -18,7 +18,7 @@ from airflow.sdk.exceptions import (
 )
 
 from spark_volcano import _errors
-from spark_volcano._planner import keys
+from spark_volcano._planner.inputs import keys
 from spark_volcano._supervisor.result import Result
 from spark_volcano.airflow._attempt import Attempt
 from spark_volcano.airflow._command import read_command

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from spark_volcano import InputError
-from spark_volcano._planner.job import read_job
+from spark_volcano._planner.inputs.job import read_job
 from spark_volcano.airflow._binary import environment_of
 from spark_volcano.airflow._handle import Handle
 

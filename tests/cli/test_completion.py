@@ -4,7 +4,7 @@ import pytest
 
 from spark_volcano._cli.commands import COMMANDS
 from spark_volcano._cli.completion import completion_command
-from spark_volcano._planner import keys
+from spark_volcano._planner.inputs import keys
 
 
 @pytest.fixture

@@ -4,10 +4,10 @@ import shlex
 
 import pytest
 
-from spark_volcano._cli import commands
+from spark_volcano._cli import dispatch
 from spark_volcano._cli.commands import COMMANDS
 from spark_volcano._cli.own_options import parse_own_options
-from spark_volcano._planner.plan import plan
+from spark_volcano._planner.output.plan import plan
 
 
 @pytest.fixture(autouse=True)
@@ -19,7 +19,7 @@ def no_spark(tmp_path, monkeypatch):
 @pytest.mark.parametrize("name", COMMANDS)
 def test_help_ends_in_examples_that_the_command_accepts(name, capsys):
     with contextlib.suppress(SystemExit):
-        commands.run(name, ["--help"])
+        dispatch.run(name, ["--help"])
     usage, _, examples = capsys.readouterr().out.partition("\nexamples:\n")
 
     assert usage.startswith(f"usage: spark-volcano {name} ")
@@ -28,7 +28,7 @@ def test_help_ends_in_examples_that_the_command_accepts(name, capsys):
         program, command, *args = shlex.split(re.split("[|>]", example)[0])
         assert (program, command) == ("spark-volcano", name)
         if COMMANDS[name].takes_spark_arguments:
-            _, of_spark = parse_own_options(commands.parser_of(name), args)
+            _, of_spark = parse_own_options(dispatch.parser_of(name), args)
             plan([*of_spark, "job.py"] if name == "doctor" else of_spark)
         else:
-            commands.parser_of(name).parse_args(args)
+            dispatch.parser_of(name).parse_args(args)

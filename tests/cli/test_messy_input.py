@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from spark_volcano._cli import commands
+from spark_volcano._cli import dispatch
 from spark_volcano._errors import InputError
 
 ROOT = Path(__file__).parents[2]
@@ -53,7 +53,7 @@ def run(tmp_path, monkeypatch, capsys):
 
     def run(words, content):
         Path("in").write_bytes(content.encode() if isinstance(content, str) else content)
-        assert commands.run(words[0], words[1:]) == 0
+        assert dispatch.run(words[0], words[1:]) == 0
         return json.loads(capsys.readouterr().out)
 
     return run

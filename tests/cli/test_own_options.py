@@ -1,6 +1,6 @@
 import pytest
 
-from spark_volcano._cli.commands import parser_of
+from spark_volcano._cli.dispatch import parser_of
 from spark_volcano._cli.own_options import parse_own_options
 from spark_volcano._errors import InputError
 

@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 import yaml
 
+from spark_volcano._core.pods import pod_requests
+from spark_volcano._core.quantity import format_resources
 from spark_volcano._errors import InputError
-from spark_volcano._gang.pods import pod_requests
-from spark_volcano._gang.quantity import format_resources
-from spark_volcano._planner.blueprint import plan_job
-from spark_volcano._planner.job import read_job
+from spark_volcano._planner.build import plan_job
+from spark_volcano._planner.inputs.job import read_job
 
 ROOT = Path(__file__).parents[2]
 CLUSTER = "--deploy-mode cluster"
@@ -70,5 +70,5 @@ def requests(pod):
     return format_resources(pod_requests(pod["spec"]))
 
 
-def told(blueprint, *parts):
-    return any(all(part in notice for part in parts) for notice in blueprint.notices)
+def told(plan, *parts):
+    return any(all(part in notice for part in parts) for notice in plan.notices)

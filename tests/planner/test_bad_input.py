@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from spark_volcano._planner import keys
+from spark_volcano._planner.inputs import keys
 from tests.planner.jobs import (
     DRIVER_FILE,
     EXECUTOR_FILE,

@@ -2,8 +2,9 @@
 
 import pytest
 
-from spark_volcano._gang import documents
-from spark_volcano._planner import job, redact, sizing, values
+from spark_volcano._planner.inputs import job, values
+from spark_volcano._planner.objects import sizing
+from spark_volcano._text import documents, redact
 from spark_volcano._workloads import convert
 from tests.planner.jobs import EXECUTOR_FILE, ROOT, refusal, write
 

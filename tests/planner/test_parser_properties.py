@@ -6,9 +6,9 @@ from functools import partial
 import pytest
 
 from spark_volcano._errors import InputError
-from spark_volcano._planner import arguments, keys, values
-from spark_volcano._planner.conf import Conf
-from spark_volcano._planner.properties import format_properties, parse_properties
+from spark_volcano._planner.inputs import arguments, keys, values
+from spark_volcano._planner.inputs.conf import Conf
+from spark_volcano._planner.inputs.properties import format_properties, parse_properties
 
 PIECES = [*"0019.,:=+-_ \t\n\\#!emgkihsdé٣²", "${", "}", "9" * 400, "NoSchedule", "true", "\\u"]
 PARSERS = {key.name: key.parse for key in keys.KEYS} | {

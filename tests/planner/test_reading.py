@@ -5,9 +5,9 @@ import os
 import pytest
 
 from spark_volcano._errors import InputError
-from spark_volcano._planner.arguments import passes_through, with_conf
-from spark_volcano._planner.job import read_job
-from spark_volcano._planner.properties import format_properties, parse_properties
+from spark_volcano._planner.inputs.arguments import passes_through, with_conf
+from spark_volcano._planner.inputs.job import read_job
+from spark_volcano._planner.inputs.properties import format_properties, parse_properties
 from tests.planner.jobs import cluster, install_spark, job, refusal, told, write
 
 KEY = "spark.executor.memory"

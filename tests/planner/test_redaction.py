@@ -4,8 +4,8 @@ import pytest
 
 from spark_volcano._cli.plan import plan_command, render_command
 from spark_volcano._errors import InputError
-from spark_volcano._planner.plan import plan
-from spark_volcano._planner.redact import MASK, Redactor
+from spark_volcano._planner.output.plan import plan
+from spark_volcano._text.redact import MASK, Redactor
 from tests.planner.jobs import CLUSTER, DRIVER_FILE, job, words, write
 
 SECRET = "s3cr3t-v4lue"

@@ -4,10 +4,10 @@ from fractions import Fraction
 
 import pytest
 
-from spark_volcano._gang.pods import pod_requests
-from spark_volcano._gang.quantity import add, parse_resources, times
-from spark_volcano._planner.blueprint import plan_job
-from spark_volcano._planner.job import read_job
+from spark_volcano._core.pods import pod_requests
+from spark_volcano._core.quantity import add, parse_resources, times
+from spark_volcano._planner.build import plan_job
+from spark_volcano._planner.inputs.job import read_job
 from tests.planner.jobs import ROOT, client, cluster, install_spark, requests, told, write
 
 MEASURED = ROOT.parent / "shared" / "cases" / "spark-sizes.json"

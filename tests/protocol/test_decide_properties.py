@@ -10,7 +10,7 @@ import random
 
 import pytest
 
-from spark_volcano._gang import marks
+from spark_volcano._core import marks
 from spark_volcano._protocol.decide import decide, parked_spec
 from spark_volcano._protocol.outcome import Ending, driver_outcome
 from spark_volcano._protocol.record import Group, Record, Stage, format_time, stage_annotations

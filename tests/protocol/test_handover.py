@@ -2,7 +2,7 @@
 
 import pytest
 
-from spark_volcano._gang import marks
+from spark_volcano._core import marks
 from spark_volcano._protocol.decide import PROPAGATION, decide
 from spark_volcano._protocol.fair_share import MOST_WAITING, lacks_only_share
 from spark_volcano._protocol.record import Group, Record, Stage, format_time, stage_annotations

@@ -2,7 +2,7 @@
 
 import json
 
-from spark_volcano._gang import marks
+from spark_volcano._core import marks
 from spark_volcano._protocol.record import Group, Record, Stage, format_time, stage_annotations
 from spark_volcano._protocol.view import Finish, View
 from spark_volcano._protocol.watchdogs import watch_creation, watch_images

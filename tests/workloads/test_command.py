@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from spark_volcano._gang.quantity import parse_resources
+from spark_volcano._core.quantity import parse_resources
 from tests.workloads import manifests as m
 
 SIZES = {

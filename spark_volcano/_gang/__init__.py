@@ -1,1 +1,0 @@
-"""What every workload shares: quantities, pod arithmetic, names and the PodGroup."""

@@ -1,0 +1,158 @@
+"""Put the plan of a job together."""
+
+from dataclasses import replace
+from typing import Literal
+
+from spark_volcano._core import names
+from spark_volcano._core.marks import DRIVER, EXECUTOR
+from spark_volcano._core.pods import pod_requests
+from spark_volcano._core.quantity import add, times
+from spark_volcano._errors import InputError
+from spark_volcano._planner.inputs import keys, values
+from spark_volcano._planner.inputs.arguments import SHELLS
+from spark_volcano._planner.inputs.conf import Conf
+from spark_volcano._planner.inputs.job import conf_of, is_kubernetes
+from spark_volcano._planner.inputs.sources import read_pod_template
+from spark_volcano._planner.model import Job, JobPlan, Settings
+from spark_volcano._planner.objects import sizing, templates
+from spark_volcano._planner.objects.group import plan_group
+from spark_volcano._planner.objects.pods import predict_pod
+from spark_volcano._planner.objects.steps import without_volcano_step
+from spark_volcano._text.redact import Redactor
+
+_BATCH_SIZE = "spark.kubernetes.allocation.batch.size"
+
+
+def plan_job(
+    job: Job, *, name: str | None = None, gang: Literal["reserve", "admit"] | None = None
+) -> JobPlan:
+    """`name` is the group's, else a new one. `gang` wins over the job's own key."""
+    redactor = Redactor(job.conf, job.application)
+    with redactor.errors():
+        plan = _plan(job, name or names.unique_name(redactor.text(job.app_name)), gang)
+    return replace(plan, notices=tuple(map(redactor.text, dict.fromkeys(plan.notices))))
+
+
+def check_master(job: Job) -> None:
+    """Refuse our keys on a job that does not run on Kubernetes, where they would do nothing."""
+    conf = conf_of(job)
+    ours = next(iter(conf.under(keys.PREFIX)), None)
+    elsewhere = "spark.remote" if "spark.remote" in conf else "spark.master"
+    if ours and elsewhere in conf and not is_kubernetes(job.conf[elsewhere]):
+        with Redactor(job.conf).errors():
+            raise conf.error(
+                elsewhere,
+                f"{keys.PREFIX}{ours} works only on Kubernetes. "
+                f"Use --master k8s://https://HOST:PORT, or remove the {keys.PREFIX}* keys.",
+            )
+
+
+def _plan(job: Job, name: str, gang: Literal["reserve", "admit"] | None) -> JobPlan:
+    conf = conf_of(job)
+    check_master(job)
+    for key in keys.KEYS:
+        key.given(conf)  # A bad value is refused even where this job has no use for it.
+    if job.cluster_mode and job.resource in SHELLS:
+        raise InputError(f"{job.resource} runs in client mode only. Remove --deploy-mode cluster.")
+    settings = _settings(conf, gang)
+    initial = sizing.initial_executors(conf)
+    executors = sizing.gang_executors(job, initial)
+    notices = [*job.notices, *_notices(job, conf, initial, executors)]
+
+    roles = keys.ROLES if job.cluster_mode else (EXECUTOR,)
+    bases = {role: read_pod_template(conf, role) for role in roles}
+    scheduler = templates.choose_scheduler(conf, bases)
+    added = dict(job.repairs) | {templates.scheduler_key(role): scheduler for role in roles}
+    added |= without_volcano_step(conf, notices)
+    if conf.get(_BATCH_SIZE, values.positive) is None and executors:
+        added[_BATCH_SIZE] = str(max(executors, _default_batch_size(job)))
+    built = {}
+    for role, base in bases.items():
+        built[role], overrides = templates.build_template(
+            conf, role, base, group=name, scheduler=scheduler, notices=notices
+        )
+        added |= overrides
+
+    sizes = {role: sizing.size_of(job, role, notices) for role in roles}
+    final = conf_of(replace(job, conf={**job.conf, **added}))
+    pods = {role: predict_pod(job, final, role, built[role], sizes[role]) for role in roles}
+    counts = {DRIVER: 1, EXECUTOR: executors}
+    admit_only = job.cluster_mode and settings.gang == "admit"
+    pod_group = plan_group(
+        job,
+        conf,
+        name=name,
+        min_member=1 if admit_only else max(1, sum(counts[role] for role in roles)),
+        min_resources=add(*(times(pod_requests(pods[r]["spec"]), counts[r]) for r in roles)),
+        pods=list(pods.values()),
+        notices=notices,
+    )
+    return JobPlan(
+        job=job,
+        settings=settings,
+        name=name,
+        executors=executors,
+        pod_group=pod_group,
+        driver_template=built.get(DRIVER),
+        executor_template=built[EXECUTOR],
+        driver_pod=pods.get(DRIVER),
+        executor_pod=pods[EXECUTOR],
+        conf=added,
+        notices=tuple(notices),
+        sizes=sizes,
+        initial_executors=initial,
+    )
+
+
+def _settings(conf: Conf, gang: Literal["reserve", "admit"] | None) -> Settings:
+    handover_timeout = keys.HANDOVER_TIMEOUT.value(conf)
+    if handover_timeout < 1:
+        raise conf.error(
+            keys.HANDOVER_TIMEOUT.name, "a pod's deadline is in seconds. Write 1s or more."
+        )
+    return Settings(
+        gang=gang or keys.GANG.value(conf),
+        queue_timeout=keys.QUEUE_TIMEOUT.given(conf),
+        handover_priority_class=keys.HANDOVER_PRIORITY_CLASS.value(conf),
+        handover_timeout=handover_timeout,
+        on_signal=keys.ON_SIGNAL.value(conf),
+        wait_for_completion=conf.get_or(
+            "spark.kubernetes.submission.waitAppCompletion", values.boolean, True
+        ),
+        dynamic_allocation=conf.get_or(sizing.DYNAMIC_ALLOCATION, values.boolean, False),
+    )
+
+
+def _default_batch_size(job: Job) -> int:
+    return 20 if job.spark_version >= (4, 2) else 10 if job.spark_version >= (4, 0) else 5
+
+
+def _notices(job: Job, conf: Conf, initial: int, executors: int) -> list[str]:
+    notices = []
+    if not executors:
+        rest = "the gang is the driver alone" if job.cluster_mode else "nothing is reserved"
+        if initial:
+            notices.append(f"{keys.MIN_EXECUTORS.name} is 0, so {rest}.")
+        elif sizing.runs_alone(conf):
+            notices.append(
+                f"With a local {sizing.DRIVER_MASTER} there are no executors, so {rest}, "
+                f"whatever {keys.MIN_EXECUTORS.name} says."
+            )
+        else:
+            notices.append(
+                f"Dynamic allocation starts with no executors, so {rest}. "
+                "Set spark.dynamicAllocation.minExecutors to have some start with it."
+            )
+    if job.master and not is_kubernetes(job.master):
+        notices.append(f"The master is {job.master}. This plan holds only for a k8s:// master.")
+    if "spark.cores.max" in conf:
+        notices.append(
+            "Spark on Kubernetes ignores --total-executor-cores (spark.cores.max). "
+            "Use --num-executors."
+        )
+    if not job.cluster_mode:
+        notices += [
+            f"{keys.PREFIX}driver.{name} has no effect: in client mode there is no driver pod."
+            for name in conf.under(f"{keys.PREFIX}driver.")
+        ]
+    return notices

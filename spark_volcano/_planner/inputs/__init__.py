@@ -1,0 +1,1 @@
+"""Reads a job as spark-submit would: its arguments, keys, files and installation."""

@@ -1,0 +1,1 @@
+"""Sizes a job, and builds its pod templates and its PodGroup."""

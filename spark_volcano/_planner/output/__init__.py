@@ -1,0 +1,1 @@
+"""A plan as people, programs and plain spark-submit get it."""

@@ -1,0 +1,88 @@
+"""The plan of a job, as people and programs outside the package see it."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from spark_volcano._errors import InputError
+from spark_volcano._planner.build import plan_job
+from spark_volcano._planner.inputs.arguments import with_conf
+from spark_volcano._planner.inputs.job import read_job
+from spark_volcano._planner.output.table import explain
+from spark_volcano._text.redact import Redactor
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A job's gang. Secrets are masked, so it is safe to log. `str()` explains each figure."""
+
+    pod_group: dict[str, Any]
+    driver_template: dict[str, Any] | None
+    """None in client mode."""
+    executor_template: dict[str, Any]
+    conf: dict[str, str]
+    """The keys that a submission sets on top of the job's own, but for the templates' paths."""
+    notices: tuple[str, ...]
+    _table: str = field(repr=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `spark-volcano plan --json` prints."""
+        return {
+            "podGroup": self.pod_group,
+            "driverTemplate": self.driver_template,
+            "executorTemplate": self.executor_template,
+            "conf": self.conf,
+        }
+
+    def __str__(self) -> str:
+        return self._table
+
+
+def plan(
+    args: Sequence[str | os.PathLike[str]],
+    *,
+    conf: Mapping[str, object] | None = None,
+    env: Mapping[str, str] | None = None,
+) -> Plan:
+    """Plan the job that `spark-submit ARGS` would start. Needs no cluster and no JVM.
+
+    `conf` acts as `--conf` options after those of `args`. `env` replaces `os.environ`.
+    Raises InputError for bad input.
+    """
+    job = read_job(as_arguments(args, conf), os.environ if env is None else env)
+    planned = plan_job(job)
+    redactor = Redactor(job.conf, job.application)
+    return Plan(
+        pod_group=redactor.document(planned.pod_group),
+        driver_template=redactor.document(planned.driver_template),
+        executor_template=redactor.document(planned.executor_template),
+        conf={key: redactor.value(key, value) for key, value in planned.conf.items()},
+        notices=planned.notices,
+        _table=redactor.text(explain(planned)),
+    )
+
+
+def as_arguments(
+    args: Sequence[str | os.PathLike[str]], conf: Mapping[str, object] | None
+) -> list[str]:
+    """A Python caller's arguments and keys as one command line."""
+    if isinstance(args, str | bytes):
+        raise InputError("args is one string. Pass a list of arguments, as shlex.split makes.")
+    words = [_text(f"args[{index}]", each) for index, each in enumerate(args)]
+    for key in conf or {}:
+        if not isinstance(key, str) or "=" in key:
+            raise InputError("A key of conf is not text, or has a = in it. Pass {KEY: VALUE}.")
+    settings = {key: _text(f"conf[{key!r}]", value) for key, value in (conf or {}).items()}
+    with Redactor(settings, words).errors():
+        return with_conf(words, settings)
+
+
+def _text(where: str, value: object) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, str | int | float):
+        return str(value)
+    if isinstance(value, os.PathLike):
+        return os.fsdecode(value)
+    raise InputError(f"{where} is a {type(value).__name__}. Pass text, a number or a path.")

@@ -1,0 +1,1 @@
+"""Users' text: reading their files, telling their slips, and hiding their secrets."""
