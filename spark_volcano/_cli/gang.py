@@ -120,10 +120,10 @@ def _number(least: int) -> Callable[[str], int]:
 def _read(path: str) -> list[Document]:
     if path == "-":
         path = "stdin"
-        text = files.decode_text(sys.stdin.buffer.read(files.MAX_BYTES + 1), path)
+        data = sys.stdin.buffer.read(files.MAX_BYTES + 1)
     else:
-        text = files.read_text(path)
-    loaded, origins = files.load_with_origins(text, path)
+        data = files.read_bytes(path)
+    loaded, origins = files.load_with_origins(data, path, on_repeated_key=_say)
     return [Document(each, origins) for each in loaded if each]
 
 

@@ -54,7 +54,8 @@ def run(tmp_path, monkeypatch, capsys):
     def run(words, content):
         Path("in").write_bytes(content.encode() if isinstance(content, str) else content)
         assert dispatch.run(words[0], words[1:]) == 0
-        return json.loads(capsys.readouterr().out)
+        out, run.stderr = capsys.readouterr()
+        return json.loads(out)
 
     return run
 
@@ -68,11 +69,17 @@ def test_yaml(run, path):
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.name)
-def test_a_repeated_key_is_refused_with_both_lines(run, path):
+def test_a_repeated_key_is_named_with_both_lines(run, path):
     lines = path.read_text().splitlines()
     at = next(n for n, line in enumerate(lines, 1) if line.startswith("kind:"))
-    with pytest.raises(InputError, match=rf"in:{at + 1}: the key 'kind' is also on line {at}\."):
-        run(FILES[path], "\n".join([*lines[:at], *lines[at - 1 :]]))
+    repeated = "\n".join([*lines[: at - 1], "kind: Other", *lines[at - 1 :]])
+    message = f"in:{at + 1}: the key 'kind' is also on line {at}."
+    if FILES[path] is TEMPLATE:  # Spark refuses it, where kubectl takes the last.
+        with pytest.raises(InputError, match=message):
+            run(TEMPLATE, repeated)
+    else:
+        assert run(MANIFEST, path.read_text()) == run(MANIFEST, repeated)
+        assert message in run.stderr
 
 
 @pytest.mark.parametrize("name", ["sidecar.yaml", "rayjob.yaml", "volcano-job.yaml"])

@@ -10,7 +10,7 @@ import yaml
 from spark_volcano._core import names
 from spark_volcano._core.quantity import format_quantity, parse_quantity
 from spark_volcano._errors import InputError
-from spark_volcano._text.documents import decode_text, dump_documents, load_documents
+from spark_volcano._text.documents import dump_documents, load_documents
 
 TEXTS = ["", "no", "Y", "~", "null", "007", "0x1F", "1e3", "1.10", "1:30", "2026-01-02", "<<", "="]
 PIECES = [*"ab -:#'\"\\[]{},&*!|>%@`?\n\t", "é", "😀", "\x85", "\u2028", "\ufeff", "\\ud83d"]
@@ -55,7 +55,7 @@ def test_json_reads_as_json_in_any_layout_and_encoding(draw):
         data = written.replace("\n", draw.choice(["\n", "\r\n", " \n"])).encode(
             draw.choice(["utf-8", "utf-8-sig", "utf-16"])
         )
-        assert load_documents(decode_text(data, "f"), "f") == [document], written
+        assert load_documents(data, "f") == [document], written
 
 
 def test_damaged_text_gives_plain_json_or_an_error_that_names_the_file(draw):

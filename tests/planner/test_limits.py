@@ -4,13 +4,13 @@ import pytest
 
 from spark_volcano._planner.inputs import job, values
 from spark_volcano._planner.objects import sizing
-from spark_volcano._text import documents, redact
+from spark_volcano._text import documents, loader, redact
 from spark_volcano._workloads import convert
 from tests.planner.jobs import EXECUTOR_FILE, ROOT, refusal, write
 
 LIMITS = [
-    documents.MAX_DEPTH,
-    documents.MAX_VALUES,
+    loader.MAX_DEPTH,
+    loader.MAX_VALUES,
     convert.MAX_DOCUMENTS,
     job.MAX_KEYS,
     redact.MAX_SECRETS,

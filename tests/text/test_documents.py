@@ -4,8 +4,13 @@ import pytest
 import yaml
 
 from spark_volcano._errors import InputError
-from spark_volcano._text import documents
-from spark_volcano._text.documents import dump_documents, load_documents, read_text
+from spark_volcano._text import documents, loader
+from spark_volcano._text.documents import (
+    dump_documents,
+    load_documents,
+    load_with_origins,
+    read_bytes,
+)
 
 
 def load(text):
@@ -41,7 +46,7 @@ def test_aliases_merge_and_share_nothing():
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_encodings(tmp_path, encoding):
     (tmp_path / "f").write_bytes("a: é\r\n".encode(encoding))
-    assert load(read_text(tmp_path / "f")) == [{"a": "é"}]
+    assert load(read_bytes(tmp_path / "f")) == [{"a": "é"}]
 
 
 @pytest.mark.parametrize(
@@ -52,7 +57,7 @@ def test_encodings(tmp_path, encoding):
 def test_unreadable_files(tmp_path, content, message):
     (tmp_path / "f").write_bytes(content)
     with pytest.raises(InputError, match=message):
-        read_text(tmp_path / "f")
+        load(read_bytes(tmp_path / "f"))
 
 
 @pytest.mark.parametrize(
@@ -78,7 +83,7 @@ def test_broken_text(text, message):
 
 
 def test_aliases_count_as_all_they_stand_for(monkeypatch):
-    monkeypatch.setattr(documents, "MAX_VALUES", 1000)
+    monkeypatch.setattr(loader, "MAX_VALUES", 1000)
     levels = [f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]" for n in range(40)]
     with pytest.raises(InputError, match="aliases expanded"):
         load("\n".join(["a0: &a0 x", *levels]))
@@ -91,3 +96,33 @@ def test_text_stays_text_when_written():
     assert written.isascii()
     assert load(written) == list(yaml.safe_load_all(written)) == [value, value]
     assert '- "y"' in written
+
+
+@pytest.mark.parametrize("text", ["a: 1\nb: 0\na: 2", '{"a": 1,\n"b": 0,\n"a": 2}'])
+def test_the_last_of_a_repeated_key_counts_for_who_takes_the_notice(text):
+    notices = []
+    (loaded,), origins = load_with_origins(text, "f", on_repeated_key=notices.append)
+    assert (loaded, origins.where(loaded, "a")) == ({"a": 2, "b": 0}, "f:3")
+    assert notices == ["f:3: the key 'a' is also on line 1. The last one counts."]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_json_keeps_its_lines_and_spellings(encoding):
+    text = '{"a": "\\ud83d\\ude00 \\" [",\n"b": [{}, [],\n1.10]}'
+    (loaded,), origins = load_with_origins(text.encode(encoding), "f")
+    assert (origins.where(loaded["b"], 2), origins.spelling(loaded["b"], 2)) == ("f:3", "1.10")
+
+
+def test_an_anchors_name_may_be_used_again():
+    assert load("a: [&x 1, *x, &x 2, *x]") == [{"a": [1, 1, 2, 2]}]
+
+
+def test_merges_of_merges_stay_small():
+    levels = [f"a{n + 1}: &a{n + 1} {{<<: [*a{n}, *a{n}]}}" for n in range(200)]
+    assert load("\n".join(["a0: &a0 {x: 1}", *levels]))[0]["a200"] == {"x": 1}
+
+
+@pytest.mark.parametrize("start", ["", "a: "])
+def test_nesting_far_past_the_limit_is_refused(start):
+    with pytest.raises(InputError, match=r"nested deeper|maximum nesting depth"):
+        load(start + "[" * 50_000 + "]" * 50_000)

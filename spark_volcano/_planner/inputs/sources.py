@@ -9,7 +9,7 @@ from spark_volcano._core.podgroup import API_VERSION
 from spark_volcano._errors import InputError
 from spark_volcano._planner.inputs import shapes
 from spark_volcano._planner.inputs.conf import Conf
-from spark_volcano._text.documents import load_with_origins, read_text
+from spark_volcano._text.documents import load_with_origins, read_bytes
 
 GROUP_FILE_KEY = "spark.kubernetes.scheduler.volcano.podGroupTemplateFile"
 GROUP_JSON_KEY = "spark.kubernetes.scheduler.volcano.podGroupTemplateJson"
@@ -54,10 +54,10 @@ def local_path(uri: str) -> Path:
 
 def _read(uri: str, kind: str) -> Object:
     path = local_path(uri)
-    return _load(read_text(path), str(path), kind)
+    return _load(read_bytes(path), str(path), kind)
 
 
-def _load(text: str, source: str, kind: str) -> Object:
+def _load(text: bytes | str, source: str, kind: str) -> Object:
     api_version, shape = _KINDS[kind]
     documents, origins = load_with_origins(text, source)
     if len(documents) != 1:
