@@ -51,6 +51,7 @@ def make_pod(conf, role, app_id):
     spec["schedulerName"] = conf[f"spark.kubernetes.{role}.scheduler.name"]
     selector = "spark.kubernetes.node.selector."
     spec["nodeSelector"] = spec.get("nodeSelector", {}) | under(conf, selector)
+    pod["metadata"]["labels"] |= under(conf, f"spark.kubernetes.{role}.label.")
     pod["metadata"]["labels"] |= {"spark-role": role, "spark-app-selector": app_id}
     return pod
 
