@@ -1,6 +1,7 @@
 """Who we are to the API server: a kubeconfig or a service account, with overrides on top."""
 
 import contextlib
+import ssl
 import threading
 import time
 import urllib.request
@@ -114,8 +115,6 @@ def _pool(server: str, access: Access, context: Context) -> urllib3.PoolManager:
 
     settings.host, settings.tls_server_name = server, base.tls_server_name
     settings.ssl_ca_cert = access.ca_file or base.ssl_ca_cert
-    settings.cert_file = access.cert_file or base.cert_file
-    settings.key_file = access.key_file or base.key_file
     skip = access.skip_verification
     settings.verify_ssl = base.verify_ssl if skip is None else not skip
     if not settings.verify_ssl:
@@ -129,7 +128,31 @@ def _pool(server: str, access: Access, context: Context) -> urllib3.PoolManager:
             f"The proxy for {server} cannot be used. Set the kubeconfig's proxy-url, or "
             "HTTPS_PROXY, to http://HOST:PORT. SOCKS needs: pip install -U kubernetes PySocks"
         ) from None
+    if not server.startswith("http://"):
+        files = access.cert_file or base.cert_file, access.key_file or base.key_file
+        pool.connection_pool_kw["ssl_context"] = _tls(settings, *files)
     return pool
+
+
+def _tls(settings: Any, cert_file: str | None, key_file: str | None) -> ssl.SSLContext:
+    """Verifies as Go and Java do, on any Python."""
+    verify = ssl.CERT_REQUIRED if settings.verify_ssl else ssl.CERT_NONE
+    tls = urllib3.util.create_urllib3_context(cert_reqs=verify)
+    # Python 3.13's strict rules reject the CAs of older EKS and GKE clusters.
+    tls.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    tls.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # A cluster's CA need not be a root.
+    if not settings.ssl_ca_cert:
+        tls.load_default_certs()
+    if cert_file:
+        # Here, and not by the pool at each connection: that is unsafe beside other threads.
+        try:
+            tls.load_cert_chain(cert_file, key_file, password="")
+        except OSError as error:
+            raise InputError(
+                f"Cannot use the client certificate {cert_file}: {error.strerror}. "
+                "Give it and its key as PEM files, without a password."
+            ) from None
+    return tls
 
 
 def _choose_proxy(settings: Any, of_context: str | None) -> None:

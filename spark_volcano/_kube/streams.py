@@ -1,6 +1,7 @@
 """Responses that last: watches and logs."""
 
 import contextlib
+import socket
 from collections.abc import Iterator
 
 import urllib3
@@ -23,4 +24,7 @@ def hang_up(response: urllib3.BaseHTTPResponse | None) -> None:
     """End a stream that another thread is reading."""
     if response is not None:
         with contextlib.suppress(OSError, ValueError, RuntimeError):
-            response.shutdown()
+            if hasattr(response, "shutdown"):
+                response.shutdown()
+            elif sock := getattr(response.connection, "sock", None):  # urllib3 before 2.3
+                sock.shutdown(socket.SHUT_RD)

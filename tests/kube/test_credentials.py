@@ -3,15 +3,19 @@
 import base64
 import json
 import os
+import shutil
+import ssl
+import subprocess
 import sys
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+import urllib3
 import yaml
 
-from spark_volcano._errors import InputError
+from spark_volcano._errors import ClusterError, InputError
 from spark_volcano._kube import client, credentials
 from spark_volcano._kube.client import ApiError
 from spark_volcano._kube.connection import connect, spark_access
@@ -219,3 +223,47 @@ def test_a_list_is_read_page_by_page_and_whole_once_a_page_has_expired(server, k
     assert connected.snapshot(PODS, "n") == (["3"], "3")
     paged = ["limit=500", "limit=500&continue=next"]
     assert [path.partition("?")[2] for path, _ in server.seen] == [*paged, *paged, ""]
+
+
+def certificate(directory, name, extensions, issuer=None):
+    """With those extensions and no others: old clusters' have no key identifiers or key usage."""
+    path, settings = directory / f"{name}.pem", directory / f"{name}.cnf"
+    unidentified = "subjectKeyIdentifier=none\nauthorityKeyIdentifier=none"
+    settings.write_text(f"[req]\nx509_extensions=own\n[own]\n{unidentified}\n{extensions}\n")
+    command = ["openssl", "req", "-x509", "-config", settings, "-subj", f"/CN={name}", "-nodes"]
+    command += ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-keyout", path]
+    command += ["-CA", issuer, "-CAkey", issuer] if issuer else []
+    signed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    path.write_text(path.read_text() + signed)
+    return str(path)
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl")
+def test_an_old_clusters_ca_is_trusted_and_verification_stays_on(server, tmp_path, monkeypatch):
+    def as_on_python_3_13(*args, create=urllib3.util.create_urllib3_context, **kwargs):
+        tls = create(*args, **kwargs)
+        tls.verify_flags |= ssl.VERIFY_X509_STRICT
+        return tls
+
+    for module in (urllib3.util, urllib3.connection):
+        monkeypatch.setattr(module, "create_urllib3_context", as_on_python_3_13)
+    root, stranger = (certificate(tmp_path, name, "basicConstraints=CA:true") for name in "ab")
+    ca = certificate(tmp_path, "cluster", "basicConstraints=CA:true", root)
+    user = certificate(tmp_path, "user", "extendedKeyUsage=clientAuth", root)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate(tmp_path, "server", "subjectAltName=IP:127.0.0.1", ca))
+    tls.load_verify_locations(root)
+    tls.verify_mode = ssl.CERT_REQUIRED
+    accept = server.get_request
+    server.get_request = lambda: (tls.wrap_socket(accept()[0], server_side=True), ("", 0))
+    url = server.url.replace("http:", "https:")
+
+    request(server, server=url, kubeconfig=os.devnull, ca_file=ca, cert_file=user)
+    request(server, server=url, kubeconfig=os.devnull, skip_verification=True, cert_file=user)
+    assert len(server.seen) == 2
+    for address, trusted in ((url, stranger), (url.replace("127.0.0.1", "localhost"), ca)):
+        with pytest.raises(ClusterError, match="is not trusted"):
+            request(server, server=address, kubeconfig=os.devnull, ca_file=trusted, cert_file=user)
+    (tmp_path / "cut.pem").write_text("-----BEGIN")
+    with pytest.raises(InputError, match="Cannot use the client certificate"):
+        request(server, server=url, kubeconfig=os.devnull, cert_file=str(tmp_path / "cut.pem"))
