@@ -7,7 +7,7 @@ WITH_CLUSTER = $(PYTHON) integration/with-cluster
 IN_VENV = venv=$$($(INSTALL) venv) && PATH="$$venv/bin:$$PATH"
 
 .PHONY: demo test unit test-differential test-control-plane test-real-spark test-operators chaos bench lint
-.PHONY: test-install test-pythons test-spark-3.5 test-volcano-1.10
+.PHONY: test-install test-pythons test-spark-3.5 test-volcano-1.10 test-airflows test-airflow-imports
 .NOTPARALLEL:
 
 demo:
@@ -43,6 +43,13 @@ test-install:
 # Other versions: see docs/versions.md.
 test-pythons:
 	$(PYTHON) -m integration.versions.pythons $(ARGS)
+
+# AIRFLOW=2.10.3, 3.0.6 or newest runs that one alone.
+test-airflows:
+	$(PYTHON) -m integration.versions.airflows $(AIRFLOW) -- $(ARGS)
+
+test-airflow-imports:
+	$(PYTHON) -m integration.versions.airflows --imports $(AIRFLOW)
 
 test-spark-3.5:
 	TEST_SPARK=3.5.10 $(WITH_CLUSTER) pytest integration/versions/test_spark.py $(ARGS)

@@ -208,6 +208,11 @@ def airflow() -> None:
     python_environment(AIRFLOW_VENV, "Python environment with Airflow", "dev", "airflow")
 
 
+def other_airflow(release: str) -> Path:
+    """Where integration/versions/airflows.py installs it."""
+    return VENV.with_name(f"airflow-{release}-{VENV.name}")
+
+
 def kubernetes() -> None:
     ensure_directory(
         KUBERNETES,

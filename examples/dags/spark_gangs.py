@@ -6,13 +6,14 @@ the service account come from spark-defaults.conf on the workers, or could go in
 
 from datetime import timedelta
 
+from airflow import DAG
 from airflow.providers.apache.spark.operators.spark_submit import SparkSubmitOperator
-from airflow.sdk import DAG
 
 from spark_volcano.airflow import VolcanoSparkSubmitOperator
 
 with DAG(
     "spark_gangs",
+    schedule=None,
     params={"application": "local:///opt/spark/examples/spark-volcano/pi.py", "queue": "default"},
     default_args={"deploy_mode": "cluster", "retries": 1, "retry_delay": timedelta(seconds=5)},
 ):

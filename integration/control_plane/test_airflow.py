@@ -9,7 +9,7 @@ import pytest
 from integration import install
 from integration.cluster.scratch import Scratch
 from integration.control_plane.standin.jobs import Jobs
-from integration.real_airflow.server import Airflow, crash, send
+from integration.real_airflow.server import HAS_STORE, IS_2, OTHER, Airflow, crash, send
 
 PASSWORD = "correct-horse-battery"
 
@@ -25,7 +25,8 @@ def site(admin, drivers, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def airflow(site, tmp_path_factory):
-    install.airflow()
+    if not OTHER:
+        install.airflow()
     home, master = tmp_path_factory.mktemp("airflow"), site.conf["spark.master"]
     with Airflow(home, site.env, master, site.namespace.name).running() as airflow:
         yield airflow
@@ -111,6 +112,7 @@ def test_templated_arguments_mapped_tasks_and_xcom(start, add_queue, scratch, ku
         assert f"{pod} says" in task.log()
         assert task.xcom("application_id") == labels[pod]["spark-app-selector"]
         assert task.xcom("job_name") == labels[pod]["spark-volcano/group"]
+        assert task.xcom("job_name").startswith("mapped-job-")
 
 
 def test_retries_and_clearing(start, kubelet):
@@ -146,7 +148,7 @@ def test_retries_and_clearing(start, kubelet):
 def test_a_live_job_is_replaced_if_its_task_is_cleared_or_not_durable(start, kubelet):
     cleared, not_durable = runs = start("plain"), start("not_durable")
     earlier = [name(*run.live_drivers()) for run in runs]
-    assert cleared.task.record_expiries() == [None]
+    assert not HAS_STORE or cleared.task.record_expiries() == [None]
     cleared.task.signal_worker(signal.SIGSTOP)  # On its last try, and deaf to the clearing.
     cleared.task.clear()
     not_durable.task.signal_worker()
@@ -158,7 +160,7 @@ def test_a_live_job_is_replaced_if_its_task_is_cleared_or_not_durable(start, kub
         kubelet.end(driver, 0)
     for run in runs:
         assert run.task.outcome() == "success"
-        assert all(run.task.record_expiries())
+        assert not HAS_STORE or all(run.task.record_expiries())
 
 
 def test_a_triggerer_that_stalls_leaves_the_job_to_its_successor(airflow, start, kubelet):
@@ -172,7 +174,7 @@ def test_a_triggerer_that_stalls_leaves_the_job_to_its_successor(airflow, start,
             run.task.says("each triggerer shows this", times=2)
         finally:
             send(airflow.triggerer, signal.SIGCONT)
-        run.task.says("Another triggerer has taken over")
+        run.task.says("is left to another triggerer")
         assert [name(each) for each in run.live_drivers()] == [name(driver)]
         kubelet.end(driver, 0)
         assert run.task.outcome() == "success"
@@ -180,15 +182,16 @@ def test_a_triggerer_that_stalls_leaves_the_job_to_its_successor(airflow, start,
 
 def test_a_failed_trigger_leaves_its_job_only_to_a_retry(airflow, site, start, tmp_path):
     (broken := tmp_path / "kubeconfig").write_text("[")
+    dags = ("deferred", *["deferred_policy"] * HAS_STORE, "deferred_retry")
     crash(airflow.triggerer)
     try:
         with airflow.another_triggerer(KUBECONFIG=str(broken)):
-            runs = [start(dag) for dag in ("deferred", "deferred_policy", "deferred_retry")]
-            assert [run.task.outcome() for run in runs] == ["failed"] * 3
+            runs = [start(dag) for dag in dags]
+            assert [run.task.outcome() for run in runs] == ["failed"] * len(dags)
     finally:
         airflow.triggerer.launch()
 
-    assert [run.task.now()["try_number"] for run in runs] == [1, 1, 2]
+    assert [run.task.now()["try_number"] for run in runs] == [1] * (len(dags) - 1) + [2]
     runs[-1].task.says("is live: reattaching")
     for run in runs:
         run.task.says("Cannot read the kubeconfig")
@@ -210,9 +213,9 @@ def test_a_deferred_job_outlasts_its_triggerer(airflow, site, start, kubelet):
     second.task.reaches("deferred")
     second.task.says("waiting for namespace quota: ")
     assert not second.drivers()
-    saved = airflow.query("SELECT value FROM task_state_store")
-    saved += airflow.query("SELECT next_kwargs FROM task_instance")
-    assert str(saved).count(name(second.groups()[0])) == 2
+    saved = airflow.query("SELECT next_kwargs FROM task_instance")
+    saved += airflow.query("SELECT value FROM task_state_store") if HAS_STORE else []
+    assert str(saved).count(name(second.groups()[0])) == 1 + HAS_STORE
     assert PASSWORD not in str(saved)
 
     crash(airflow.triggerer)
@@ -248,8 +251,10 @@ def test_killing_and_timing_out(site, start):
     stopped.task.says("TaskKilled")
     for run in late:
         run.task.says("AirflowTaskTimeout")
-        assert run.task.xcom("driver_pod")
-        assert not run.task.record_expiries(), "a retry must not take a result that came too late"
+        # Airflow 2's scheduler may end a deferral at the deadline itself, before the trigger does.
+        assert (IS_2 and run is late[1]) or run.task.xcom("driver_pod")
+        # A retry must not take a result that came too late.
+        assert not (HAS_STORE and run.task.record_expiries())
     assert not site.namespace.list("podgroups")
 
 

@@ -1,14 +1,14 @@
 """DAGs whose job each test describes in its run's configuration."""
 
+from contextlib import suppress
 from datetime import timedelta
 
-from airflow.sdk import DAG, ExceptionRetryPolicy, RetryAction
+from airflow import DAG
 
 from spark_volcano.airflow import VolcanoSparkSubmitOperator
 
 TIMEOUT = timedelta(seconds=20)
 RETRY = {"retries": 2, "retry_delay": timedelta(0)}
-NEVER_RETRY = ExceptionRetryPolicy([], default=RetryAction.FAIL)
 VARIANTS = {
     "plain": {},
     "plain_retry": RETRY,
@@ -17,10 +17,14 @@ VARIANTS = {
     "plain_timeout": {"execution_timeout": TIMEOUT},
     "deferred": {"deferrable": True},
     "deferred_retry": RETRY | {"deferrable": True, "retries": 1},
-    "deferred_policy": RETRY | {"deferrable": True, "retry_policy": NEVER_RETRY},
     "deferred_timeout": {"deferrable": True, "execution_timeout": TIMEOUT},
     "client": {"deploy_mode": "client"},
 }
+with suppress(ImportError):  # Retry policies arrive in 3.3.
+    from airflow.sdk import ExceptionRetryPolicy, RetryAction
+
+    NEVER_RETRY = ExceptionRetryPolicy([], default=RetryAction.FAIL)
+    VARIANTS["deferred_policy"] = RETRY | {"deferrable": True, "retry_policy": NEVER_RETRY}
 FROM_THE_RUN = {
     "task_id": "job",
     "application": "{{ dag_run.conf.get('application', 'local:///opt/job.jar') }}",
@@ -33,10 +37,10 @@ FROM_THE_RUN = {
 }
 
 for dag_id, variant in VARIANTS.items():
-    with DAG(dag_id, render_template_as_native_obj=True):
+    with DAG(dag_id, schedule=None, render_template_as_native_obj=True):
         VolcanoSparkSubmitOperator(
             **FROM_THE_RUN | variant, application_args="{{ dag_run.conf.get('arguments', []) }}"
         )
 
-with DAG("mapped", render_template_as_native_obj=True):
+with DAG("mapped", schedule=None, render_template_as_native_obj=True):
     VolcanoSparkSubmitOperator.partial(**FROM_THE_RUN).expand(application_args=[["a"], ["b"]])

@@ -19,6 +19,10 @@ from integration.cluster.program import Program
 from integration.cluster.waiting import wait_for
 
 DAG_FILES = (Path(__file__).with_name("dags.py"), install.CHECKOUT / "examples/dags/spark_gangs.py")
+OTHER = os.environ.get("TEST_AIRFLOW")
+"""A release that integration/versions/airflows.py has installed, in place of pyproject.toml's."""
+IS_2 = bool(OTHER and OTHER.startswith("2."))
+HAS_STORE = not OTHER or tuple(map(int, OTHER.split("."))) >= (3, 3)
 ENDED = ("success", "failed")
 SETTINGS = {
     "CORE__LOAD_EXAMPLES": "false",
@@ -32,13 +36,26 @@ SETTINGS = {
     "TRIGGERER__JOB_HEARTBEAT_SEC": "1",
     "TRIGGERER__TRIGGERER_HEALTH_CHECK_THRESHOLD": "8",
 }
+SETTINGS_OF_2 = {
+    "CORE__EXECUTOR": "LocalExecutor",
+    "API__AUTH_BACKENDS": "airflow.api.auth.backend.default",
+    "WEBSERVER__WEB_SERVER_HOST": "127.0.0.1",
+    "WEBSERVER__WORKERS": "1",
+    "WEBSERVER__WORKER_REFRESH_BATCH_SIZE": "0",
+    "SCHEDULER__JOB_HEARTBEAT_SEC": "1",
+    "SCHEDULER__ZOMBIE_DETECTION_INTERVAL": "2",
+    "SCHEDULER__PARSING_PROCESSES": "1",
+    "SCHEDULER__SCHEDULE_AFTER_TASK_EXECUTION": "false",
+}
 
 
 def airflow_program(name: str) -> Path:
     """Nothing can be installed from inside the full tier's network, so `make` does it before."""
-    if not (install.AIRFLOW_VENV / ".installed").exists():
-        raise install.SetupError("Airflow is not installed: python3 integration/install.py airflow")
-    return install.AIRFLOW_VENV / "bin" / name
+    venv = install.other_airflow(OTHER) if OTHER else install.AIRFLOW_VENV
+    if not (venv / ".installed").exists():
+        how = f"make test-airflows AIRFLOW={OTHER}" if OTHER else "integration/install.py airflow"
+        raise install.SetupError(f"Airflow is not installed. Run: {how}")
+    return venv / "bin" / name
 
 
 class Airflow:
@@ -52,6 +69,15 @@ class Airflow:
             "API__BASE_URL": self._url,
             "API_AUTH__JWT_SECRET": secrets.token_hex(32),
         }
+        if IS_2:
+            settings |= SETTINGS_OF_2 | {
+                "WEBSERVER__WEB_SERVER_PORT": str(port),
+                "DATABASE__SQL_ALCHEMY_CONN": f"sqlite:///{home}/airflow.db?timeout=60",
+            }
+            # It would run only one task at a time on SQLite.
+            env = {**env, "_AIRFLOW__SKIP_DATABASE_EXECUTOR_COMPATIBILITY_CHECK": "1"}
+            env["PATH"] = f"{airflow_program('')}{os.pathsep}{env['PATH']}"
+            (home / "webserver_config.py").write_text("AUTH_ROLE_PUBLIC = 'Admin'\n")
         connection = {"conn_type": "spark", "host": master, "extra": {"namespace": namespace}}
         self._env = {
             **env,
@@ -68,7 +94,8 @@ class Airflow:
         for path in DAG_FILES:
             shutil.copy(path, self.home / "dags")
         self.command("db", "migrate")
-        api = self._program("api-server")
+        self.query("PRAGMA journal_mode=WAL")  # Readers then never hold up a writer.
+        api = self._program("webserver" if IS_2 else "api-server")
         programs = [api, self._program("scheduler", "--skip-serve-logs"), self.triggerer]
         try:
             for program in programs:
@@ -102,17 +129,17 @@ class Airflow:
         return done.stdout
 
     def call(self, method: str, path: str, body: object = None) -> dict:
-        url = f"{self._url}/api/v2/{path}"
+        url = f"{self._url}/api/v{1 if IS_2 else 2}/{path}"
         for _ in range(3):  # SQLite has one writer at a time, and may turn the server away.
             reply = urllib3.request(method, url, json=body, headers=self._headers, timeout=60)
             if reply.status != 500 or b"Database error" not in reply.data:
                 break
         assert reply.status < 300, f"{method} {path}: {reply.status} {reply.data.decode()}"
-        return reply.json()
+        return reply.json() if reply.data else {}
 
     def trigger(self, dag: str, task: str = "job", **conf: object) -> "Task":
         run = f"run-{secrets.token_hex(4)}"
-        body = {"dag_run_id": run, "logical_date": None, "conf": conf}
+        body = {"dag_run_id": run, "conf": conf} | ({} if IS_2 else {"logical_date": None})
         self.call("POST", f"dags/{dag}/dagRuns", body)
         return Task(self, dag, run, task)
 
@@ -122,11 +149,11 @@ class Airflow:
 
     def _log_in(self) -> bool:
         with suppress(urllib3.exceptions.HTTPError):
-            token = urllib3.request("GET", f"{self._url}/auth/token", retries=False).json()
-            self._headers = {
-                "Authorization": f"Bearer {token['access_token']}",
-                "Content-Type": "application/json",
-            }
+            path = "api/v1/version" if IS_2 else "auth/token"
+            reply = urllib3.request("GET", f"{self._url}/{path}", retries=False).json()
+            self._headers = {"Content-Type": "application/json"}
+            if not IS_2:
+                self._headers["Authorization"] = f"Bearer {reply['access_token']}"
         return bool(self._headers)
 
 
@@ -162,6 +189,9 @@ class Task:
         folder += f"/map_index={self._index}" if self._index >= 0 else ""
         lines = []
         for path in sorted((self._airflow.home / folder).glob("*.log")):
+            if IS_2:
+                lines.append(path.read_text())
+                continue
             for line in path.read_text().splitlines():
                 with suppress(ValueError):  # It is being written.
                     entry = json.loads(line)
@@ -184,11 +214,16 @@ class Task:
         statement = "SELECT expires_at FROM task_state_store WHERE run_id = ?"
         return [expiry for (expiry,) in self._airflow.query(statement, self._run)]
 
+    def mark(self, state: str) -> None:
+        body = {"new_state": state} | ({"dry_run": False} if IS_2 else {})
+        self._airflow.call("PATCH", self._path, body)
+
     def mark_failed(self) -> None:
-        self._airflow.call("PATCH", self._path, {"new_state": "failed"})
+        self.mark("failed")
 
     def clear(self) -> None:
         body = {"dry_run": False, "only_failed": False, "dag_run_id": self._run}
+        body["reset_dag_runs"] = True
         self._airflow.call("POST", f"dags/{self._dag}/clearTaskInstances", body)
 
     def settles(self) -> None:

@@ -23,7 +23,7 @@ if not TYPE_CHECKING:
             if (error.name or "").partition(".")[0] != "airflow":
                 raise
             raise ImportError(
-                f"{name} needs Airflow 3.3 or later and its Spark provider ({error}). "
+                f"{name} needs Airflow 2.10.3 or later and its Spark provider ({error}). "
                 "In spark-volcano's checkout, run: pip install '.[airflow]'",
                 name=error.name,
             ) from error

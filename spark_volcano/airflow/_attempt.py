@@ -2,9 +2,6 @@
 
 import dataclasses
 import functools
-from typing import Any
-
-from airflow.sdk.execution_time.context import NEVER_EXPIRE, TaskStateStoreAccessor
 
 from spark_volcano._core import marks
 from spark_volcano._core.marks import Object
@@ -30,32 +27,27 @@ from spark_volcano._supervisor.result import Result
 from spark_volcano._supervisor.supervisor import Interrupted, Supervisor, Until
 from spark_volcano._supervisor.teardown import remove_job, selector
 from spark_volcano.airflow._command import Command
-from spark_volcano.airflow._handle import Handle
-
-_KEY = "spark_volcano_job"
+from spark_volcano.airflow._memory import Memory
+from spark_volcano.airflow._saved_job import SavedJob
 
 
 class Attempt:
-    """`max_tries` tells a retry from a cleared task: Airflow raises it at each clearing."""
-
-    def __init__(
-        self, command: Command, store: TaskStateStoreAccessor, max_tries: int, log: Reporter
-    ) -> None:
-        self.command, self._store, self._max_tries = command, store, max_tries
+    def __init__(self, command: Command, memory: Memory, log: Reporter) -> None:
+        self.command, self._memory = command, memory
         self._job = command.job
         self._connect = functools.cache(connect)
         self._removed: bool | None = None
         self.reporter = Masked(log, redactor_of_job(command.job))
-        self.handle: Handle | None = None
+        self.saved: SavedJob | None = None
         self.submitted = False
         self.has_ended = False
         """Whether the earlier job that it took up was already over."""
         self.result: Result | None = None
         """What is known of the job, also when this try fails."""
 
-    def begin(self, *, reattach: bool, defers: bool) -> None:
+    def begin(self, name: str, *, reattach: bool, defers: bool) -> None:
         """Go on until the job is submitted. If it `defers`, only until it waits for a quota."""
-        plan = plan_job(self._job)
+        plan = plan_job(self._job, name=name)
         if plan.settings.on_signal == "detach":
             raise InputError(
                 f"{keys.ON_SIGNAL.name}=detach: a task that is killed removes its job. "
@@ -63,27 +55,27 @@ class Attempt:
             )
         if self._take_up_earlier(reattach):
             return
-        handle = Handle.of(self._job, plan.name)
+        saved = SavedJob.of(self._job, plan.name)
         if not self._job.cluster_mode:
-            self._remember(handle)
+            self._remember(saved)
             args, env = self.command.args, self.command.env
             self.result = run_as_client(plan, args, env, self.reporter, foreground=False)
             return
         check_application(self._job)
         launcher = self._launcher(plan)
-        gang = Gang(self._client(handle), plan, self.reporter)
-        self._remember(handle)  # First, so that there is never a job which a retry cannot find.
+        gang = Gang(self._client(saved), plan, self.reporter)
+        self._remember(saved)  # First, so that there is never a job which a retry cannot find.
         self._submit(gang.supervisor(launcher, logs=False), launcher, gang, defers)
 
     def recall(self) -> None:
         """Know the job that this try began."""
-        if saved := self._saved():
-            self.handle = Handle.load(saved["job"])
+        if earlier := self._memory.find(self._job, self._client):
+            self.saved = earlier.job
 
     def take_turn(self) -> None:
         """Submit the job whose place in line the trigger has kept."""
-        assert self.handle is not None
-        launcher = self._launcher(plan_job(self._job, name=self.handle.name))
+        assert self.saved is not None
+        launcher = self._launcher(plan_job(self._job, name=self.saved.name))
         self._submit(self._supervisor(launcher), launcher, None, defers=True)
 
     def follow(self) -> None:
@@ -99,27 +91,27 @@ class Attempt:
 
     def read_driver(self) -> None:
         """Show the log, and take the last words, of an ended driver whose trigger could not."""
-        assert self.handle is not None
-        if not (driver := self._driver(self.handle)):
+        assert self.saved is not None
+        if not (driver := self._driver(self.saved)):
             return
         if pod_state.has_started(driver):
-            DriverLog(self._client(self.handle), driver, self.reporter).drain(unless=lambda: False)
+            DriverLog(self._client(self.saved), driver, self.reporter).drain(unless=lambda: False)
         outcome = driver_outcome(driver)
         if self.result and outcome and outcome.ending is Ending.EXITED:
             self.result = dataclasses.replace(self.result, message=outcome.message)
 
     def forget(self) -> None:
         """This try reports the job's failure, so the next submits afresh."""
-        self._store.delete(_KEY)
+        if self.saved:
+            self._memory.forget(self.saved, self._client)
 
     def note_success(self) -> None:
         """A retry still takes this result, but a cleared task has nothing to remove."""
-        if saved := self._saved():
-            self._store.set(_KEY, saved | {"succeeded": True})
+        self._memory.note_success()
 
     def remove(self) -> bool:
         """Whether nothing of the job is left. It tries once, since that may take minutes."""
-        if self._removed is None and (job := self.handle):
+        if self._removed is None and (job := self.saved):
             try:
                 if remove_job(self._client(job), job.namespace, job.name):
                     self.reporter.notice(f"Job {job.name} is removed.")
@@ -134,18 +126,18 @@ class Attempt:
 
     def _take_up_earlier(self, reattach: bool) -> bool:
         """If it does not, nothing of the earlier job is left to run beside a new one."""
-        if not (saved := self._saved()):
+        if not (found := self._memory.find(self._job, self._client)):
             return False
-        self.handle = earlier = Handle.load(saved["job"])
-        is_retry = reattach and saved["max_tries"] == self._max_tries and self._job.cluster_mode
-        if saved.get("succeeded") and not is_retry:
+        self.saved = earlier = found.job
+        is_retry = reattach and not found.cleared and self._job.cluster_mode
+        if found.succeeded and not is_retry:
             return False  # Its cluster may be gone by now.
         client = self._client(earlier)
         if is_retry and (driver := self._driver(earlier)):
             if outcome := driver_outcome(driver):
                 self.submitted = self.has_ended = outcome.ending is Ending.EXITED
             # A spark-submit that was cut off may have left its driver without its files.
-            elif saved["submitted"] or pod_state.has_started(driver):
+            elif found.submitted or pod_state.has_started(driver):
                 self.submitted = bool(client.get(POD_GROUPS, earlier.namespace, earlier.name))
         if self.submitted:
             state = "has ended" if self.has_ended else "is live"
@@ -177,37 +169,30 @@ class Attempt:
                 raise
             finally:
                 self.result = self._known(supervisor)
-        assert self.handle is not None
+        assert self.saved is not None
         self.submitted = True
-        self._remember(self.handle)
+        self._remember(self.saved)
 
     def _known(self, supervisor: Supervisor) -> Result | None:
         return supervisor.result() if supervisor.last_driver or not self.result else self.result
 
-    def _remember(self, handle: Handle) -> None:
-        self.handle = handle
-        self._store.set(
-            _KEY,
-            {"job": handle.dump(), "max_tries": self._max_tries, "submitted": self.submitted},
-            retention=NEVER_EXPIRE,  # A streaming job outlives the default, and would be doubled.
-        )
+    def _remember(self, saved: SavedJob) -> None:
+        self.saved = saved
+        self._memory.remember(saved, self._client, submitted=self.submitted)
 
-    def _saved(self) -> Any:
-        return self._store.get(_KEY)
-
-    def _client(self, handle: Handle) -> Client:
-        return self._connect(handle.access(self._job))
+    def _client(self, saved: SavedJob) -> Client:
+        return self._connect(saved.access(self._job))
 
     def _launcher(self, plan: JobPlan) -> SparkSubmit:
         return SparkSubmit(self.command.args, self.command.env, plan, self.reporter)
 
     def _supervisor(self, launcher: SparkSubmit | None = None) -> Supervisor:
-        assert self.handle is not None
-        client, namespace = self._client(self.handle), self.handle.namespace
+        assert self.saved is not None
+        client, namespace = self._client(self.saved), self.saved.namespace
         return Supervisor(
-            client, namespace, self.handle.name, self.reporter, launcher=launcher, logs=not launcher
+            client, namespace, self.saved.name, self.reporter, launcher=launcher, logs=not launcher
         )
 
-    def _driver(self, handle: Handle) -> Object | None:
-        labels = selector(handle.name, marks.DRIVER)
-        return next(iter(self._client(handle).list(PODS, handle.namespace, labels)), None)
+    def _driver(self, saved: SavedJob) -> Object | None:
+        labels = selector(saved.name, marks.DRIVER)
+        return next(iter(self._client(saved).list(PODS, saved.namespace, labels)), None)

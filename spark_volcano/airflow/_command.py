@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 
 from airflow.providers.apache.spark.hooks.spark_submit import SparkSubmitHook
-from airflow.providers.common.compat.sdk import redact
 
 from spark_volcano._errors import InputError
 from spark_volcano._planner.inputs import keys
@@ -15,6 +14,7 @@ from spark_volcano._planner.model import Job
 from spark_volcano._planner.output.plan import as_arguments
 from spark_volcano._text.redact import Redactor
 from spark_volcano.airflow._binary import environment_of
+from spark_volcano.airflow._compat import arguments_of, redact
 
 
 @dataclass(frozen=True)
@@ -47,9 +47,7 @@ def read_command(hook: SparkSubmitHook, application: str, gang: Mapping[str, obj
         connection["queue"] = None  # The connection's is only a default.
     # The task waits for the job in any case, and spark-submit never does.
     conf["spark.kubernetes.submission.waitAppCompletion"] = True
-    # The hook's own builder of the whole command logs it, with tokens unmasked.
-    words = [*hook._build_spark_common_args(), application, *(hook._application_args or [])]
-    args = as_arguments(words, conf)
+    args = as_arguments(arguments_of(hook, application), conf)
     env = {**os.environ, **environment_of(connection["spark_binary"])}
     return Command(args, env, read_job(args, env))
 

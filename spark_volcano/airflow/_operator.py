@@ -4,27 +4,31 @@ import contextlib
 import time
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from airflow.providers.apache.spark.operators.spark_submit import SparkSubmitOperator
-from airflow.providers.common.compat.openlineage.utils import spark as openlineage
-from airflow.sdk import Context, RetryAction, conf
-from airflow.sdk.exceptions import (
+
+from spark_volcano import _errors
+from spark_volcano._planner.inputs import keys
+from spark_volcano._supervisor.result import Result
+from spark_volcano.airflow import _compat
+from spark_volcano.airflow._attempt import Attempt
+from spark_volcano.airflow._command import read_command
+from spark_volcano.airflow._compat import (
     AirflowException,
     AirflowTaskTimeout,
     TaskDeferralError,
     TaskDeferralTimeout,
     TaskDeferred,
+    TaskKilled,
+    conf,
 )
-
-from spark_volcano import _errors
-from spark_volcano._planner.inputs import keys
-from spark_volcano._supervisor.result import Result
-from spark_volcano.airflow._attempt import Attempt
-from spark_volcano.airflow._command import read_command
-from spark_volcano.airflow._handle import VERSION, Handle, check_version
+from spark_volcano.airflow._saved_job import VERSION, SavedJob, check_version, job_name
 from spark_volcano.airflow._task_log import TaskLog
 from spark_volcano.airflow._trigger import VolcanoJobTrigger
+
+if TYPE_CHECKING:
+    from airflow.sdk import Context
 
 _TOKEN = "spark.kubernetes.authenticate.submission.oauthToken"
 _LATE_TRIGGER = 30.0
@@ -41,10 +45,6 @@ _ERROR_OF_STATUS = {
 }
 
 
-class TaskKilled(BaseException):
-    """Airflow only tells an operator of a kill. Unless it raises, the task can still succeed."""
-
-
 class VolcanoSparkSubmitOperator(SparkSubmitOperator):
     """Runs a Spark job on Kubernetes as one gang. Takes all of `SparkSubmitOperator`'s arguments.
 
@@ -54,6 +54,7 @@ class VolcanoSparkSubmitOperator(SparkSubmitOperator):
     :param queue_timeout: give up after waiting this long, such as "30m". (templated)
     :param deferrable: hold no worker slot while the job waits and runs. For cluster mode, where
         the default is Airflow's `[operators] default_deferrable`.
+    :param durable: a retry follows the job of the earlier try. On by default.
     """
 
     template_fields: Sequence[str] = (
@@ -72,6 +73,7 @@ class VolcanoSparkSubmitOperator(SparkSubmitOperator):
         min_executors: int | str | None = None,
         queue_timeout: str | timedelta | None = None,
         deferrable: bool | None = None,
+        durable: bool | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -80,30 +82,32 @@ class VolcanoSparkSubmitOperator(SparkSubmitOperator):
         self.min_executors = min_executors
         self.queue_timeout = queue_timeout
         self.deferrable = deferrable
+        self.durable = _compat.is_durable(self, kwargs) if durable is None else durable
         self._attempt: Attempt | None = None
         self._working = False
 
-    def execute(self, context: Context) -> None:
+    def execute(self, context: "Context") -> None:
         with self._trying(context) as attempt:
             defers = self._defers(attempt)
             # A try beyond the last retry comes only from a clearing.
             is_extra = context["ti"].try_number > context["ti"].max_tries + 1
-            attempt.begin(reattach=self.durable and not is_extra, defers=defers)
+            name = job_name(self.dag_id, self.task_id)
+            attempt.begin(name, reattach=self.durable and not is_extra, defers=defers)
             if attempt.command.job.cluster_mode:
                 if defers and not attempt.has_ended:
-                    self._defer(attempt, context)
+                    self._defer(attempt, self._deadline(context))
                 attempt.follow()
             _judge(attempt)
 
-    def execute_complete(self, context: Context, event: Any, state: dict[str, Any]) -> None:
+    def execute_complete(self, context: "Context", event: Any, state: dict[str, Any]) -> None:
         with self._trying(context) as attempt:
             for saved in (state, event):
                 check_version(saved)
-            attempt.handle = Handle.load(state["job"])
+            attempt.saved = SavedJob.load(state["job"])
             attempt.result = result = Result(**event["result"])
             if event["end"] == "turn":
                 attempt.take_turn()
-                self._defer(attempt, context)
+                self._defer(attempt, state["deadline"])
             if event["end"] == "timeout":
                 raise AirflowTaskTimeout(f"Job {result.name} ran past execution_timeout.")
             if event["end"] == "error":
@@ -114,7 +118,7 @@ class VolcanoSparkSubmitOperator(SparkSubmitOperator):
             _judge(attempt)
 
     def resume_execution(
-        self, next_method: str, next_kwargs: dict[str, Any] | None, context: Context
+        self, next_method: str, next_kwargs: dict[str, Any] | None, context: "Context"
     ) -> Any:
         try:
             return super().resume_execution(next_method, next_kwargs, context)
@@ -128,9 +132,15 @@ class VolcanoSparkSubmitOperator(SparkSubmitOperator):
             raise TaskKilled("The task was killed.")
         if self._attempt:
             self._attempt.remove()
+        elif context := _compat.unresumed_context():
+            with contextlib.suppress(AirflowTaskTimeout), self._trying(context) as attempt:
+                attempt.recall()
+                if event := context["ti"].next_kwargs.get("event"):
+                    attempt.result = Result(**event["result"])
+                raise AirflowTaskTimeout
 
     @contextlib.contextmanager
-    def _trying(self, context: Context) -> Iterator[Attempt]:
+    def _trying(self, context: "Context") -> Iterator[Attempt]:
         """Whatever ends a try, its job stays only if a retry will come for it."""
         deferred = False
         self._working = True
@@ -154,32 +164,20 @@ class VolcanoSparkSubmitOperator(SparkSubmitOperator):
             if self._attempt and not deferred:
                 self._conclude(self._attempt, context)
 
-    def _is_awaited(self, attempt: Attempt, error: BaseException, context: Context) -> bool:
+    def _is_awaited(self, attempt: Attempt, error: BaseException, context: "Context") -> bool:
         """Whether a retry will come for the job of a try that fails with this error."""
-        tries, max_tries = context["ti"].try_number, context["ti"].max_tries
-        if not self.durable or tries > max_tries:
+        if not self.durable or context["ti"].try_number > context["ti"].max_tries:
             return False
         has_result = attempt.result is not None and attempt.result.exit_code is not None
         # Airflow asks the policy too, but only once the operator can no longer act.
-        if self.retry_policy and attempt.handle and not has_result:
-            with contextlib.suppress(Exception):  # Airflow retries when a policy fails.
-                decision = self.retry_policy.evaluate(
-                    exception=error, try_number=tries, max_tries=max_tries, context=context
-                )
-                return decision.action is not RetryAction.FAIL
+        if attempt.saved and not has_result:
+            return not _compat.policy_forbids_retry(self, error, context)
         return True
 
-    def _prepare(self, context: Context) -> Attempt:
-        properties = self.conf or {}
-        if self._openlineage_inject_parent_job_info:
-            inject = openlineage.inject_parent_job_information_into_spark_properties
-            properties = inject(properties, context)
-        if self._openlineage_inject_transport_info:
-            inject = openlineage.inject_transport_information_into_spark_properties
-            properties = inject(properties, context)
-        self.conf = properties
+    def _prepare(self, context: "Context") -> Attempt:
+        self.conf = _compat.conf_with_lineage(self, context)
         self._hook = hook = self._get_hook()
-        if self._yarn_track_via_rm_api:
+        if _compat.tracks_by_yarn(self):
             raise _errors.InputError("yarn_track_via_rm_api is for YARN. Remove it.")
         gang = {
             keys.QUEUE.name: self.volcano_queue,
@@ -187,9 +185,9 @@ class VolcanoSparkSubmitOperator(SparkSubmitOperator):
             keys.MIN_EXECUTORS.name: self.min_executors,
             keys.QUEUE_TIMEOUT.name: self.queue_timeout,
         }
-        command = read_command(hook, self.application, gang)
-        log = TaskLog(self.log.info)
-        return Attempt(command, context["task_state_store"], context["ti"].max_tries, log)
+        memory = _compat.memory_of(context)
+        command = read_command(hook, self.application, gang | memory.conf())
+        return Attempt(command, memory, TaskLog(self.log.info))
 
     def _defers(self, attempt: Attempt) -> bool:
         job = attempt.command.job
@@ -204,17 +202,19 @@ class VolcanoSparkSubmitOperator(SparkSubmitOperator):
             raise _errors.InputError(f"deferrable=True: {obstacle}, or do not defer.")
         return self.deferrable
 
-    def _defer(self, attempt: Attempt, context: Context) -> NoReturn:
-        assert attempt.handle is not None
-        deadline = None
-        if self.execution_timeout:
-            deadline = (context["ti"].start_date + self.execution_timeout).timestamp()
+    def _deadline(self, context: "Context") -> float | None:
+        if not self.execution_timeout:
+            return None
+        return (context["ti"].start_date + self.execution_timeout).timestamp()
+
+    def _defer(self, attempt: Attempt, deadline: float | None) -> NoReturn:
+        assert attempt.saved is not None
         logs = not attempt.command.has_secrets()
         if attempt.submitted and not logs:
             self.log.info("Only a worker can mask this job's secrets, so its log comes at its end.")
         state = {
             "version": VERSION,
-            "job": attempt.handle.dump(),
+            "job": attempt.saved.dump(),
             "submitted": attempt.submitted,
             "logs": logs,
             "deadline": deadline,
@@ -226,13 +226,13 @@ class VolcanoSparkSubmitOperator(SparkSubmitOperator):
             timeout=timedelta(seconds=deadline - time.time() + _LATE_TRIGGER) if deadline else None,
         )
 
-    def _conclude(self, attempt: Attempt, context: Context) -> None:
+    def _conclude(self, attempt: Attempt, context: "Context") -> None:
         if self.do_xcom_push and (result := attempt.result):
             for key in ("namespace", "driver_pod", "application_id", "queued_seconds"):
                 context["ti"].xcom_push(key, getattr(result, key))
             context["ti"].xcom_push("job_name", result.name)
-        if self._hook and attempt.handle:
-            self._hook._run_post_submit_commands()
+        if self._hook and attempt.saved:
+            _compat.run_post_submit_commands(self._hook)
 
 
 def _judge(attempt: Attempt) -> None:

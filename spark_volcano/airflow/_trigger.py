@@ -9,7 +9,6 @@ import time
 from collections.abc import AsyncIterator, Callable
 from typing import Any, TypeVar
 
-from airflow.sdk.execution_time.task_runner import RuntimeTaskInstance
 from airflow.triggers.base import BaseTrigger, TriggerEvent
 
 from spark_volcano._errors import SparkVolcanoError
@@ -19,10 +18,14 @@ from spark_volcano._protocol.outcome import driver_outcome
 from spark_volcano._protocol.view import Launch
 from spark_volcano._supervisor.supervisor import Interrupted, Supervisor
 from spark_volcano._supervisor.teardown import remove_job
-from spark_volcano.airflow._handle import VERSION, Handle, check_version
+from spark_volcano.airflow import _compat
+from spark_volcano.airflow._saved_job import VERSION, SavedJob, check_version
 from spark_volcano.airflow._task_log import TaskLog
 
 T = TypeVar("T")
+
+_ASKING = 20.0
+"""Seconds to wait for a task's state from Airflow."""
 
 
 class VolcanoJobTrigger(BaseTrigger):
@@ -38,6 +41,7 @@ class VolcanoJobTrigger(BaseTrigger):
         self._connect = functools.cache(connect)
         self._supervisor: Supervisor | None = None
         self._dismissed = False
+        self._cancelled = False
 
     def serialize(self) -> tuple[str, dict[str, Any]]:
         return "spark_volcano.airflow.VolcanoJobTrigger", {"state": self.state}
@@ -46,6 +50,9 @@ class VolcanoJobTrigger(BaseTrigger):
         log = TaskLog(self.log.info)
         try:
             event = await _in_a_thread(lambda: self._supervise(log))
+        except asyncio.CancelledError:
+            self._cancelled = True
+            raise
         finally:
             # The job stays as it is, for whichever triggerer goes on.
             self._dismissed = True
@@ -54,35 +61,38 @@ class VolcanoJobTrigger(BaseTrigger):
         yield TriggerEvent({"version": VERSION, **event})  # type: ignore[no-untyped-call]
 
     async def on_kill(self) -> None:
-        handle = Handle.load(self.state["job"])
-        # A triggerer that stalled, and lost its triggers to another, is told that they were killed.
-        if await _in_a_thread(self._is_still_deferred):
-            self.log.info("Another triggerer has taken over job %s.", handle.name)
+        # If Airflow cannot be asked, a kill is far likelier, and must not leave its job running.
+        await self._remove_unless_deferred(in_doubt=False)
+
+    async def cleanup(self) -> None:
+        if self._cancelled and not _compat.TRIGGERS_HEAR_OF_KILLS:
+            # A triggerer that shuts down comes here too, and may no longer reach Airflow.
+            await self._remove_unless_deferred(in_doubt=True)
+
+    async def _remove_unless_deferred(self, *, in_doubt: bool) -> None:
+        """A triggerer that stalled, and lost its triggers to another, takes them for killed."""
+        saved = SavedJob.load(self.state["job"])
+        try:
+            asking = _in_a_thread(lambda: _compat.is_deferred(self.task_instance))
+            deferred = await asyncio.wait_for(asking, _ASKING)
+        except Exception:
+            deferred = in_doubt
+        if deferred:
+            self.log.info("Job %s is left to another triggerer.", saved.name)
         else:
             await _in_a_thread(
-                lambda: remove_job(self._connect(handle.access()), handle.namespace, handle.name)
+                lambda: remove_job(self._connect(saved.access()), saved.namespace, saved.name)
             )
-            self.log.info("Job %s is removed.", handle.name)
-
-    def _is_still_deferred(self) -> bool:
-        if (task := self.task_instance) is None:
-            return False
-        try:
-            runs = RuntimeTaskInstance.get_task_states(
-                task.dag_id, task.map_index, [task.task_id], run_ids=[task.run_id]
-            )
-        except Exception:  # A kill is far likelier, and must not leave its job running.
-            return False
-        return "deferred" in runs.get(task.run_id, {}).values()
+            self.log.info("Job %s is removed.", saved.name)
 
     def _supervise(self, log: TaskLog) -> dict[str, Any]:
         check_version(self.state)
-        handle, deadline = Handle.load(self.state["job"]), self.state["deadline"]
-        reporter = Masked(log, handle.redactor())
+        saved, deadline = SavedJob.load(self.state["job"]), self.state["deadline"]
+        reporter = Masked(log, saved.redactor())
         supervisor = self._supervisor = Supervisor(
-            self._connect(handle.access()),
-            handle.namespace,
-            handle.name,
+            self._connect(saved.access()),
+            saved.namespace,
+            saved.name,
             reporter,
             launcher=None if self.state["submitted"] else _Turn(lambda: supervisor.interrupt()),
             logs=self.state["logs"],

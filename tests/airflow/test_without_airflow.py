@@ -4,14 +4,17 @@ import json
 import subprocess
 import sys
 import textwrap
+from datetime import datetime
 from pathlib import Path
 
 import pytest
 
 from spark_volcano import InputError
+from spark_volcano._core.names import is_label_value
 from spark_volcano._planner.inputs.job import read_job
 from spark_volcano.airflow._binary import environment_of
-from spark_volcano.airflow._handle import Handle
+from spark_volcano.airflow._memory import Earlier, LabelMemory, StoreMemory
+from spark_volcano.airflow._saved_job import SavedJob, job_name
 
 AUTHENTICATE = "spark.kubernetes.authenticate.submission."
 FORMAT_1 = {
@@ -43,19 +46,19 @@ def test_the_provider_loads_and_the_operator_names_the_install_command():
 
 def test_a_saved_job_keeps_its_format_and_holds_no_secret():
     secrets = {f"{AUTHENTICATE}oauthToken": "hunter22", "spark.db.password": "hunter22"}
-    handle = Handle.of(job(FORMAT_1["master"], FORMAT_1["conf"] | secrets), "job-1")
-    assert json.loads(json.dumps(handle.dump())) == FORMAT_1
-    assert Handle.load(FORMAT_1) == handle
+    saved = SavedJob.of(job(FORMAT_1["master"], FORMAT_1["conf"] | secrets), "job-1")
+    assert json.loads(json.dumps(saved.dump())) == FORMAT_1
+    assert SavedJob.load(FORMAT_1) == saved
 
 
 def test_another_format_is_refused():
     with pytest.raises(InputError, match="saved in format 2"):
-        Handle.load(FORMAT_1 | {"version": 2})
+        SavedJob.load(FORMAT_1 | {"version": 2})
 
 
 def test_credentials_in_the_master_are_refused():
     with pytest.raises(InputError, match="Put them in a kubeconfig"):
-        Handle.of(job("k8s://https://me:hunter22@cluster", {}), "job-1")
+        SavedJob.of(job("k8s://https://me:hunter22@cluster", {}), "job-1")
 
 
 def test_a_spark_binary_names_its_installation_and_a_wrapper_is_refused(tmp_path, monkeypatch):
@@ -83,3 +86,34 @@ def test_the_manual_shows_the_dag_that_the_cluster_tests_run():
     assert blocks
     for block in blocks:
         assert textwrap.indent(block.split("```")[0], "    ") in dag
+
+
+@pytest.mark.parametrize(
+    ("dag", "task", "start"),
+    [
+        ("Daily_Sales", "load.orders", "daily-sales-load-orders"),
+        ("d" * 60, "load", "d" * 39 + "-load"),
+        ("d" * 60, "t" * 60, "d" * 21 + "-" + "t" * 22),
+        ("2024", "加载", "spark-2024"),
+    ],
+)
+def test_a_jobs_name_shows_its_dag_and_task(dag, task, start):
+    assert job_name(dag, task).rpartition("-")[0] == start
+
+
+def test_a_record_of_the_first_release_is_found():
+    store = {"spark_volcano_job": {"job": FORMAT_1, "max_tries": 2, "submitted": True}}
+    for max_tries, cleared in ((2, False), (3, True)):
+        found = StoreMemory(store, None, max_tries).find(None, None)
+        assert found == Earlier(SavedJob.load(FORMAT_1), cleared, submitted=True)
+
+
+def test_labels_tell_task_instances_apart_and_a_retry_from_a_new_run():
+    def labels(instance=("dag", "task", "manual__2026-01-01T00:00:00+00:00", -1), tries=1, day=1):
+        conf = LabelMemory(instance, tries, datetime(2026, 1, day)).conf()
+        assert all(map(is_label_value, conf.values()))
+        return list(conf.values())[:2]
+
+    assert labels(("a-b", "c"))[0] != labels(("a", "b-c"))[0]
+    for other in (labels(tries=2), labels(day=2)):
+        assert [a == b for a, b in zip(labels(), other, strict=True)] == [True, False]

@@ -1,10 +1,11 @@
-"""What Airflow's database keeps of a job: enough to find it again, and no secret."""
+"""What a task keeps of its job: enough to find it again, and no secret."""
 
 import os
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from spark_volcano._core import names
 from spark_volcano._errors import InputError
 from spark_volcano._kube.connection import spark_access
 from spark_volcano._kube.credentials import Access
@@ -22,6 +23,14 @@ _SAVED_KEYS = (
     "spark.redaction.regex",
     *(prefix + suffix for prefix in _AUTHENTICATE for suffix in _FILES),
 )
+_READABLE = 43
+"""Characters of a job's name that the random end and the dashes leave."""
+
+
+def job_name(dag_id: str, task_id: str) -> str:
+    """A new name that shows both. If they are too long, each keeps at least half of the room."""
+    dag = names.slug(dag_id, max(_READABLE // 2, _READABLE - len(task_id)))
+    return names.unique_name(f"{dag}-{task_id}")
 
 
 def check_version(saved: Mapping[str, Any]) -> None:
@@ -33,7 +42,7 @@ def check_version(saved: Mapping[str, Any]) -> None:
 
 
 @dataclass(frozen=True)
-class Handle:
+class SavedJob:
     namespace: str
     name: str
     master: str
@@ -41,7 +50,7 @@ class Handle:
     conf: dict[str, str]
 
     @classmethod
-    def of(cls, job: Job, name: str) -> "Handle":
+    def of(cls, job: Job, name: str) -> "SavedJob":
         master = job.master or ""
         if "@" in master:
             raise InputError(
@@ -52,7 +61,7 @@ class Handle:
         return cls(job.namespace, name, master, job.cluster_mode, conf)
 
     @classmethod
-    def load(cls, saved: Mapping[str, Any]) -> "Handle":
+    def load(cls, saved: Mapping[str, Any]) -> "SavedJob":
         check_version(saved)
         return cls(**{field: saved[field] for field in cls.__dataclass_fields__})
 
