@@ -136,6 +136,18 @@ class Admin:
         finally:
             response.close()
 
+    def follow(self, resource: str, labels: str = "") -> tuple[builtins.list[Object], Iterator]:
+        """What exists, and from there on each changed object with whether it is gone."""
+        listed = self.request("GET", self.path(resource), labelSelector=labels)
+
+        def changes() -> Iterator[tuple[Object, bool]]:
+            for event in self.watch(resource, listed["metadata"]["resourceVersion"], labels):
+                if event["type"] == "ERROR":
+                    return
+                yield event["object"], event["type"] == "DELETED"
+
+        return listed["items"], changes()
+
     def wait(self, condition: Callable[[], T | None], what: str, timeout: float = 30) -> T:
         """Returns the condition's first true value. A timeout shows pods, groups and events."""
         return wait_for(condition, what, timeout, self.describe)

@@ -8,6 +8,9 @@ from integration.cluster.admin import Object
 UNPULLABLE = "missing"
 """An image whose name starts with this is never pulled."""
 
+HELD = "held"
+"""With such an image a container is being created, and an init container runs, until released."""
+
 TERMINATED_BY_SIGTERM = 143
 _TIME_FORMAT = "%Y-%m-%dT%H:%M:%SZ"
 
@@ -25,22 +28,37 @@ def deadline(pod: Object) -> float | None:
     return since.timestamp() + int(seconds)
 
 
-def started(pod: Object) -> Object:
-    """Init containers have run and the others are running, as far as their images allow."""
+def started(pod: Object, *, mounted: bool = True, released: bool = False) -> Object:
+    """Init containers have run and the others are running, as far as images and volumes allow."""
+
+    def is_held(container: Object) -> bool:
+        return not released and container["image"].startswith(HELD)
+
     inits: list[Object] = []
-    blocked = False
+    blocked = ""
+    if not mounted:
+        blocked = "PodInitializing" if pod["spec"].get("initContainers") else "ContainerCreating"
     for container in pod["spec"].get("initContainers", []):
         entry = _start(pod, container, blocked)
-        blocked = "waiting" in entry["state"]
-        if not blocked and container.get("restartPolicy") != "Always":
+        if "waiting" in entry["state"] or is_held(container):
+            blocked, entry["ready"] = "PodInitializing", False
+        elif container.get("restartPolicy") != "Always":
             _terminate(entry, 0)
         inits.append(entry)
     status = {
-        "startTime": _now(),
+        "startTime": pod["status"].get("startTime") or _now(),
         "initContainerStatuses": inits,
-        "containerStatuses": [_start(pod, each, blocked) for each in pod["spec"]["containers"]],
+        "containerStatuses": [
+            _start(pod, each, blocked or ("ContainerCreating" if is_held(each) else ""))
+            for each in pod["spec"]["containers"]
+        ],
     }
     return _settle(status)
+
+
+def rejected(reason: str, message: str) -> Object:
+    """No container was ever made, so none has a status."""
+    return {"phase": "Failed", "reason": reason, "message": message, "startTime": _now()}
 
 
 def container_ended(pod: Object, name: str, code: int, reason: str = "") -> Object:
@@ -80,11 +98,11 @@ def evicted(pod: Object, message: str) -> Object:
     return status
 
 
-def _start(pod: Object, container: Object, blocked: bool) -> Object:
+def _start(pod: Object, container: Object, blocked: str) -> Object:
     name, image = container["name"], container["image"]
     entry = {"name": name, "image": image, "imageID": "", "restartCount": 0}
     if blocked:
-        waiting = {"reason": "PodInitializing"}
+        waiting = {"reason": blocked}
     elif image.startswith(UNPULLABLE):
         waiting = {"reason": "ImagePullBackOff", "message": f'Back-off pulling image "{image}"'}
     else:
@@ -122,8 +140,9 @@ def _settle(status: Object) -> Object:
             if "running" in sidecar["state"]:
                 _terminate(sidecar, TERMINATED_BY_SIGTERM)
     ready = phase == "Running" and all("running" in state for state in states)
+    initialized = all(entry["ready"] or "terminated" in entry["state"] for entry in inits)
     conditions = [
-        _condition("Initialized", not any("waiting" in entry["state"] for entry in inits)),
+        _condition("Initialized", initialized),
         _condition("ContainersReady", ready),
         _condition("Ready", ready),
     ]

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 
 from integration.cluster import pod_status
 from integration.cluster.admin import STRATEGIC, UNAVAILABLE, ApiError, Object
+from integration.cluster.admission import Admission, Rejection
 from integration.cluster.control_plane import LOOPBACK, ControlPlane
 from integration.cluster.simulated_logs import LogServer
 
@@ -14,7 +15,7 @@ TICK_SECONDS = 0.1
 
 
 class SimulatedKubelet:
-    """Starts bound pods, enforces their deadlines, serves their logs and completes deletions."""
+    """Admits and starts bound pods, enforces deadlines, serves logs and completes deletions."""
 
     def __init__(self, plane: ControlPlane) -> None:
         self._admin = plane.admin
@@ -24,6 +25,18 @@ class SimulatedKubelet:
         self._pods: dict[str, Object] = {}
         """The bound pods that may still need a step, by UID."""
         self._lock = threading.Lock()
+        self._admission = Admission(plane.admin)
+        self._unmounted: set[str] = set()
+        """The UIDs of the pods that wait for a Secret."""
+
+    def rejections(self, *namespaces: str) -> list[Rejection]:
+        """The pods that were bound to a node without room for them: by default, all so far."""
+        found = list(self._admission.rejected.values())
+        return [each for each in found if not namespaces or each.namespace in namespaces]
+
+    def release(self, pod: Object) -> Object:
+        """Starts a pod that an image whose name starts with `held` has kept waiting."""
+        return self._change(pod, lambda now: pod_status.started(now, released=True))
 
     def end(self, pod: Object, code: int = 0, *, container: str = "", reason: str = "") -> Object:
         """Ends one container, once the pod has started: by default the last, which is Spark's."""
@@ -41,8 +54,8 @@ class SimulatedKubelet:
     @contextmanager
     def running(self) -> Iterator["SimulatedKubelet"]:
         for loop in (
-            lambda: self._watch("nodes", self._see_node),
-            lambda: self._watch("pods", self._see_pod),
+            self._watch_nodes,
+            self._watch_pods,
             self._work,
             self._logs.serve_forever,
         ):
@@ -54,14 +67,24 @@ class SimulatedKubelet:
             self._logs.shutdown()
             self._logs.server_close()
 
-    def _watch(self, resource: str, see: Callable[[Object, bool], None]) -> None:
-        while not self._stopped.is_set():
+    def _watch_nodes(self) -> None:
+        while not self._stopped.wait(TICK_SECONDS):
             with suppress(*UNAVAILABLE):
-                for event in self._admin.watch(resource):
+                for event in self._admin.watch("nodes"):
                     if event["type"] == "ERROR":
                         break
-                    see(event["object"], event["type"] == "DELETED")
-            self._stopped.wait(TICK_SECONDS)
+                    self._see_node(event["object"], event["type"] == "DELETED")
+
+    def _watch_pods(self) -> None:
+        while not self._stopped.wait(TICK_SECONDS):
+            with suppress(*UNAVAILABLE):
+                pods, changes = self._admin.follow("pods")
+                self._admission.forget_all_but({pod["metadata"]["uid"] for pod in pods})
+                # A list has no order in time, so the pods that have ended free their room first.
+                for pod in sorted(pods, key=pod_status.is_finished, reverse=True):
+                    self._see_pod(pod, False)
+                for pod, gone in changes:
+                    self._see_pod(pod, gone)
 
     def _see_node(self, node: Object, gone: bool) -> None:
         """Tells the API server where this node's logs are."""
@@ -75,6 +98,7 @@ class SimulatedKubelet:
 
     def _see_pod(self, pod: Object, gone: bool) -> None:
         self._logs.observe(pod, gone)
+        self._admission.see(pod, gone)
         with self._lock:
             if gone:
                 self._pods.pop(pod["metadata"]["uid"], None)
@@ -106,13 +130,31 @@ class SimulatedKubelet:
                 self._report(pod, pod_status.killed(pod))
             options = {"gracePeriodSeconds": 0, "preconditions": {"uid": metadata["uid"]}}
             self._admin.request("DELETE", self._path(pod), options)
-        elif "startTime" not in pod["status"] and not pod_status.is_finished(pod):
-            self._report(pod, pod_status.started(pod))
-        elif deadline := pod_status.deadline(pod):
-            if time.time() < deadline:
-                return False
+        elif pod_status.is_finished(pod):
+            pass
+        elif rejection := self._admission.rejected.get(metadata["uid"]):
+            self._report(pod, pod_status.rejected(rejection.reason, rejection.message))
+        elif (deadline := pod_status.deadline(pod)) and time.time() >= deadline:
             self._report(pod, pod_status.expired(pod))
+        elif "startTime" not in pod["status"] or metadata["uid"] in self._unmounted:
+            return self._start(pod)
+        else:
+            return not deadline
         return True
+
+    def _start(self, pod: Object) -> bool:
+        """False while a Secret that the pod mounts does not exist."""
+        metadata = pod["metadata"]
+        secrets = [each["secret"] for each in pod["spec"].get("volumes", []) if "secret" in each]
+        mounted = all(
+            each.get("optional")
+            or self._admin.get("secrets", each["secretName"], metadata["namespace"])
+            for each in secrets
+        )
+        if mounted or "startTime" not in pod["status"]:
+            self._report(pod, pod_status.started(pod, mounted=mounted))
+        (self._unmounted.discard if mounted else self._unmounted.add)(metadata["uid"])
+        return mounted
 
     def _change(self, pod: Object, status_of: Callable[[Object], Object]) -> Object:
         def attempt() -> Object | None:

@@ -128,6 +128,50 @@ def test_pods_expire_fail_to_pull_are_evicted_and_are_deleted(namespace, add_nod
     assert state(unpullable)["waiting"]["reason"] == "ImagePullBackOff"
 
 
+def test_a_pod_without_room_is_rejected_until_another_has_left(namespace, add_node, kubelet):
+    node = add_node(cpu=1)
+
+    def fate(name):
+        namespace.create(pod(name, nodeName=node))
+        namespace.wait(lambda: namespace.get("pods", name)["status"].get("startTime"), "a verdict")
+        status = namespace.get("pods", name)["status"]
+        return status["phase"], status.get("reason")
+
+    assert [fate("first"), fate("second")] == [("Running", None), ("Failed", "OutOfcpu")]
+    kubelet.end(namespace.get("pods", "first"))
+    assert fate("third") == ("Running", None)
+    namespace.delete("pods", "third", grace=0)
+    assert fate("fourth") == ("Running", None)
+    node = add_node(resources={"pods": 0})
+    assert fate("fifth") == ("Failed", "OutOfpods")
+    assert [each.pod for each in kubelet.rejections(namespace.name)] == ["second", "fifth"]
+
+
+def test_a_secret_an_image_or_an_init_container_holds_a_pod(namespace, add_node, kubelet):
+    node = add_node()
+    reasons = {"mounting": "ContainerCreating", "pulling": "ContainerCreating"}
+    reasons["initializing"] = "PodInitializing"
+    volume = {"name": "key", "secret": {"secretName": "key"}}
+    namespace.create(pod("mounting", nodeName=node, volumes=[volume]))
+    namespace.create(pod("pulling", nodeName=node, image="held"))
+    init = {"name": "init", "image": "held"}
+    namespace.create(pod("initializing", nodeName=node, initContainers=[init]))
+
+    def waiting():
+        seen = [each for each in namespace.pods() if "startTime" in each["status"]]
+        return {p["metadata"]["name"]: state(p).get("waiting", {}).get("reason") for p in seen}
+
+    namespace.wait(lambda: waiting() == reasons, "all three to wait")
+    namespace.holds(lambda: waiting() == reasons, "all three wait", 0.5)
+    initializing = namespace.get("pods", "initializing")
+    assert "running" in initializing["status"]["initContainerStatuses"][0]["state"]
+    namespace.create({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "key"}})
+    kubelet.release(initializing)
+    kubelet.release(namespace.get("pods", "pulling"))
+    for name in reasons:
+        namespace.wait_for_phase(name, "Running")
+
+
 def test_another_configuration_takes_effect(namespace, add_node, add_queue, scheduler):
     scheduler.configure(actions="enqueue, allocate, backfill, reclaim")
     add_node(cpu=2)
