@@ -7,9 +7,9 @@ from pathlib import Path
 
 from integration.cluster.scratch import Scratch
 from integration.cluster.simulated import simulated_cluster
-from integration.control_plane.standin.drivers import Drivers
-from integration.control_plane.standin.jobs import Jobs
 from integration.install import SetupError
+from integration.standin.drivers import Drivers
+from integration.standin.jobs import Jobs
 
 
 def show(title: str, text: str) -> None:

@@ -13,9 +13,10 @@ from integration import install, run
 from integration.bench import at_rest, chart, contention, large_gang, planning, programs, report
 from integration.bench.race import CONTENDERS
 from integration.bench.scenarios import SCENARIOS, WORK
+from integration.cluster import network
 from integration.cluster.admin import Object
 from integration.cluster.simulated import simulated_cluster
-from integration.control_plane.standin.drivers import Drivers
+from integration.standin.drivers import Drivers
 
 PARTS = ("contention", "large_gang", "at_rest", "planning", "real_job")
 _REAL_PERIOD = 1.0
@@ -44,11 +45,20 @@ def parse_arguments() -> argparse.Namespace:
     return options
 
 
+def isolate(options: argparse.Namespace) -> None:
+    """YuniKorn listens on every interface. Nothing can be installed from the private network."""
+    install.in_parallel(
+        install.full if "real_job" in options.part else install.control_plane,
+        programs.build_yunikorn,
+        chart.environment,
+    )
+    install.debian({"ip": install.NODE_PROGRAMS["ip"]})
+    network.enter_private_network("YuniKorn needs root. Without it, name other contenders.")
+
+
 def measure(options: argparse.Namespace) -> Iterator[tuple[str, Object]]:
     parts = set(options.part)
     if "contention" in parts:
-        if "yunikorn" in options.contender:
-            programs.build_yunikorn()
         scenarios = {name: replace(SCENARIOS[name], work=options.work) for name in options.scenario}
         chosen = scenarios, options.contender, options.runs, options.period
         with simulated_cluster() as (plane, kubelet):
@@ -78,6 +88,8 @@ def main() -> None:
     sys.setswitchinterval(_THREAD_SLICE)
     signal.signal(signal.SIGTERM, run.abandon_start)
     options.out.mkdir(parents=True, exist_ok=True)
+    if "contention" in options.part and "yunikorn" in options.contender:
+        isolate(options)
     runs, rows, single = [], [], {}
     try:
         for part, figures in measure(options):

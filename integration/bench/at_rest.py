@@ -10,7 +10,7 @@ from integration.cluster.admin import Object
 from integration.cluster.control_plane import ControlPlane
 from integration.cluster.proxy import Proxy
 from integration.cluster.scratch import Scratch
-from integration.control_plane.standin.jobs import Jobs
+from integration.standin.jobs import Jobs
 
 _SETTLING, _MINUTE = 10, 60
 _STATES = {"running": "running with 2 executors up", "waiting": "queued in default: "}

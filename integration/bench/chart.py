@@ -18,7 +18,8 @@ _LOOKS = {
 _PANELS = {"total_s": "Time to finish all jobs", "executor_wait_p95_s": "Executor wait, p95"}
 
 
-def draw(figures: Path, chart: Path) -> None:
+def environment() -> Path:
+    """Installs it, and gives its Python."""
     directory = install.CACHE / f"chart-{install.digest(_MATPLOTLIB)}"
     python = directory / "bin" / "python"
 
@@ -28,6 +29,11 @@ def draw(figures: Path, chart: Path) -> None:
         shell.run(uv, "pip", "install", "--python", python, _MATPLOTLIB)
 
     install.ensure_directory(directory, "matplotlib", fill)
+    return python
+
+
+def draw(figures: Path, chart: Path) -> None:
+    python = environment()
     command = [python, "-m", "integration.bench.chart", figures.absolute(), chart.absolute()]
     subprocess.run(command, cwd=install.CHECKOUT, check=True)
 

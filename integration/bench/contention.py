@@ -9,8 +9,10 @@ from integration.bench.race import Track, laid_out
 from integration.bench.scenarios import QUEUES, Scenario
 from integration.cluster.admin import Object
 from integration.cluster.control_plane import ControlPlane
+from integration.cluster.kube_scheduler import run_kube_scheduler
 from integration.cluster.scratch import Scratch
 from integration.cluster.simulated_kubelet import SimulatedKubelet
+from integration.standin.drivers import Drivers
 
 
 def run(
@@ -28,9 +30,10 @@ def run(
     namespace = scratch.namespace()
     for queue in QUEUES:
         scratch.queue(queue)
-    track = Track(namespace, kubelet, period)
     with ExitStack() as stack:
-        stack.enter_context(programs.default_scheduler(admin, directory))
+        drivers = stack.enter_context(Drivers(admin, kubelet).running())
+        track = Track(namespace, kubelet, drivers, period)
+        stack.enter_context(run_kube_scheduler(admin, directory))
         if "yunikorn" in contenders:
             stack.enter_context(programs.yunikorn(admin, directory, period))
         for seed in range(1, runs + 1):

@@ -9,7 +9,7 @@ from integration.cluster.admin import Object
 from integration.cluster.control_plane import ControlPlane
 from integration.cluster.proxy import Proxy
 from integration.cluster.scratch import Scratch
-from integration.control_plane.standin.jobs import Jobs
+from integration.standin.jobs import Jobs
 
 SIZES = (100, 1000)
 _MOMENTS = {

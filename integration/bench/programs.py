@@ -1,4 +1,4 @@
-"""The peers' schedulers: Kubernetes' own, and YuniKorn from the Go module pinned beside this."""
+"""YuniKorn, from the Go module pinned beside this."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,11 +8,10 @@ import yaml
 
 from integration import install
 from integration.bench.scenarios import QUEUES
+from integration.cluster import network
 from integration.cluster.admin import Admin
+from integration.cluster.kube_scheduler import await_binding
 from integration.cluster.program import Program
-from integration.cluster.scratch import Scratch
-from integration.cluster.volcano import client_flags
-from integration.cluster.waiting import wait_for
 
 _MODULE = Path(__file__).with_name("yunikorn")
 
@@ -30,19 +29,10 @@ def build_yunikorn() -> Path:
 
 
 @contextmanager
-def default_scheduler(admin: Admin, directory: Path, probe: bool = True) -> Iterator[None]:
-    """`probe` waits until it works, with the help of a simulated node."""
-    command = [install.KUBERNETES / "bin" / "kube-scheduler", *client_flags(admin)]
-    program = Program(directory / "kube-scheduler.log", [*command, "--secure-port=0"])
-    with _running(program):
-        if probe:
-            _await_binding(program, "default-scheduler", admin)
-        yield
-
-
-@contextmanager
 def yunikorn(admin: Admin, directory: Path, period: float) -> Iterator[None]:
     """It serves its REST API on port 9080 of every interface, and has no setting for that."""
+    if not network.is_private():
+        raise install.SetupError("YuniKorn listens on every interface: enter a private network.")
     queues = [{"name": name} for name in ("default", *QUEUES)]
     partition = {
         "name": "default",
@@ -58,32 +48,9 @@ def yunikorn(admin: Admin, directory: Path, period: float) -> Iterator[None]:
     admin.apply({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": settings})
     env = {"KUBECONFIG": str(admin.admin_kubeconfig), "NAMESPACE": "default"}
     program = Program(directory / "yunikorn.log", [build_yunikorn()], env=env)
-    with _running(program):
-        _await_binding(program, "yunikorn", admin)
-        yield
-
-
-@contextmanager
-def _running(program: Program) -> Iterator[None]:
     program.launch()
     try:
+        await_binding(program, "yunikorn", admin)
         yield
     finally:
         program.stop()
-
-
-def _await_binding(program: Program, name: str, admin: Admin) -> None:
-    scratch = Scratch(admin, program.log.parent)
-    scratch.node()
-    metadata = {"name": "probe", "labels": {"applicationId": "probe", "queue": "root.default"}}
-    container = {"name": "probe", "image": "probe", "resources": {"requests": {"cpu": "1m"}}}
-    spec = {"schedulerName": name, "containers": [container]}
-    admin.create({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}, "default")
-    wait_for(
-        lambda: admin.get("pods", "probe", "default")["spec"].get("nodeName"),
-        f"{name} to bind a pod",
-        60,
-        program.log_tail,
-    )
-    admin.delete("pods", "probe", "default", grace=0)
-    scratch.remove()

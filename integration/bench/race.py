@@ -16,6 +16,7 @@ from integration.cluster.admin import Admin, Object
 from integration.cluster.namespace import Namespace
 from integration.cluster.scratch import Scratch
 from integration.cluster.simulated_kubelet import SimulatedKubelet
+from integration.standin.drivers import Drivers
 
 CONTENDERS = {
     "default": peers.default,
@@ -49,13 +50,16 @@ def laid_out(scenario: Scenario, admin: Admin, namespace: Namespace) -> Iterator
 class Track:
     """One namespace, in which the contenders take turns."""
 
-    def __init__(self, namespace: Namespace, kubelet: SimulatedKubelet, period: float) -> None:
+    def __init__(
+        self, namespace: Namespace, kubelet: SimulatedKubelet, drivers: Drivers, period: float
+    ) -> None:
         self._namespace, self._kubelet, self._period = namespace, kubelet, period
-        self._ledger = Ledger(namespace)
+        self._drivers, self._ledger = drivers, Ledger(namespace)
 
     def race(self, scenario: Scenario, contender: str, seed: int) -> Object:
         self._empty()
-        stage = Stage(self._namespace, self._kubelet, self._ledger, self._period, threading.Event())
+        rejected = len(self._kubelet.rejections())
+        stage = Stage(self._namespace, self._drivers, self._ledger, self._period, threading.Event())
         prefix, jobs = f"{contender}-{secrets.token_hex(3)}", scenario.jobs(seed)
         apps = [Application(stage, job, f"{prefix}-{n}") for n, job in enumerate(jobs)]
         patience = STALL + (peers.PLACEHOLDER_TIMEOUT if contender == "yunikorn" else 0)
@@ -64,21 +68,22 @@ class Track:
             if stage.pause(app.job.arrival):
                 submit()
 
-        with ThreadPoolExecutor(2 * len(apps) + 1) as threads:
+        with ThreadPoolExecutor(len(apps) + 1) as threads:
             try:
                 submits = list(threads.map(CONTENDERS[contender], apps))
                 start = time.monotonic()
                 tasks = [threads.submit(arrive, *pair) for pair in zip(apps, submits, strict=True)]
-                tasks += [threads.submit(app.drive) for app in apps]
                 if scenario.foreign:
                     tasks.append(threads.submit(foreign.stream, stage, prefix, seed))
                 end = self._await_end(apps, tasks, patience * self._period)
             finally:
                 stage.over.set()
                 for app in apps:
-                    app.wake()
+                    if app.played:
+                        app.played.stop()
         _raise_faults(tasks)
         figures = self._figures(apps, start, end)
+        figures["rejected"] = len(self._kubelet.rejections()) - rejected
         self._empty()
         given = {"lower_bound_s": scenario.lower_bound(jobs), "work_s": scenario.work}
         return figures | {name: periods * self._period for name, periods in given.items()}
@@ -99,16 +104,16 @@ class Track:
         """A wait that never ended counts up to the end of its job, or of the run."""
         waits, idle = [], sum(entry.cpu_seconds(end) for entry in self._ledger.placeholders())
         for app in apps:
-            for name, asked in app.asked.items():
+            for name, asked in list(app.played.asked.items()) if app.played else ():
                 entry = self._ledger.get(name)
                 waits.append(((entry and entry.bound) or app.ended or end) - asked)
             if driver := self._ledger.get(app.driver_name):
-                idle += driver.cpu_seconds(app.began or end)
+                idle += driver.cpu_seconds((app.played and app.played.began) or end)
         waits.sort()
         return {
             "jobs": len(apps),
             "finished": sum(app.exit_code == 0 for app in apps),
-            "failed": sum(bool(app.exit_code) for app in apps),
+            "failed": sum(bool(app.ended) and app.exit_code != 0 for app in apps),
             "total_s": end - start,
             "executor_wait_p95_s": waits[math.ceil(0.95 * len(waits)) - 1] if waits else None,
             "executor_wait_max_s": max(waits, default=None),

@@ -15,11 +15,11 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from integration import install, run
-from integration.bench import programs
 from integration.bench.processes import family, memory_mb
 from integration.cluster import volcano
 from integration.cluster.admin import Object
 from integration.cluster.image import SPARK_HOME
+from integration.cluster.kube_scheduler import run_kube_scheduler
 from integration.cluster.namespace import Namespace
 from integration.cluster.orphans import adopting_orphans
 from integration.providers import local
@@ -46,7 +46,7 @@ def main(pairs: int) -> None:
         directory = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="spark-volcano-")))
         stack.enter_context(adopting_orphans())
         cluster = stack.enter_context(local.provide(directory))
-        stack.enter_context(programs.default_scheduler(cluster.admin, directory, probe=False))
+        stack.enter_context(run_kube_scheduler(cluster.admin, directory, probe=False))
         namespace = Namespace(cluster.admin, directory)
         env = run.environment(cluster, namespace.name, directory)
         del env["SPARK_SUBMIT_OPTS"], env["SPARK_LAUNCHER_OPTS"]  # The JVM as Spark ships it.

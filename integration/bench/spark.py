@@ -1,23 +1,21 @@
-"""Stands in for spark-submit and the driver: the same pods and delays for every contender.
+"""A job of the benchmark as the stand-in plays it: the same pods and delays for every contender.
 
 Times are in scheduler periods.
 """
 
-import copy
 import threading
-import time
 from dataclasses import dataclass
 
 from integration.bench.ledger import Ledger
 from integration.bench.scenarios import DRIVER_CPU, GPU, Job, Shape
 from integration.cluster.admin import ApiError, Object
 from integration.cluster.namespace import Namespace
-from integration.cluster.simulated_kubelet import SimulatedKubelet
+from integration.standin.driver import Driver
+from integration.standin.drivers import Drivers
+from integration.standin.spark_submit import driver_pod
 
 REGISTERED_RATIO, REGISTRATION_WAIT = 0.8, 30.0
 """Spark's defaults: it starts work with that share of its executors, or after that long."""
-REFUSALS, REFUSED_EXIT = 3, 11
-"""Spark 4.3 counts each executor that a quota refuses as a failure, and soon exits."""
 
 IMAGE = "spark:bench"
 MEMORY_MIB = 1408
@@ -29,7 +27,7 @@ class Stage:
     """Where one contender's jobs run."""
 
     namespace: Namespace
-    kubelet: SimulatedKubelet
+    drivers: Drivers
     ledger: Ledger
     period: float
     over: threading.Event
@@ -51,104 +49,60 @@ class Application:
         self.stage, self.job, self.name = stage, job, name
         self.driver_name = f"{name}-driver"
         self.driver: Object | None = None
-        self.asked: dict[str, float] = {}
-        """When each executor was asked for."""
-        self.began: float | None = None
-        """When the computing began."""
-        self.ended: float | None = None
-        self.exit_code: int | None = None
-        self.waits_for_room = False
-        self._templates: dict[str, Object] = {}
-        self._changed = stage.ledger.changes_of(name)
+
+    @property
+    def played(self) -> Driver | None:
+        """The driver, once it runs."""
+        return self.stage.drivers.by_name.get(self.driver_name)
+
+    @property
+    def exit_code(self) -> int | None:
+        return self.played and self.played.exit_code
+
+    @property
+    def ended(self) -> float | None:
+        """Also for a driver that a kubelet rejected, or that was deleted."""
+        if self.exit_code is not None:
+            return self.played.ended
+        entry = self.stage.ledger.get(self.driver_name)
+        return entry and entry.left
+
+    @property
+    def waits_for_room(self) -> bool:
+        return not self.played or self.played.waits_for_room
 
     def submit(self, driver: Object, executor: Object) -> bool:
         """spark-submit, given two pod templates. False if a quota refused the driver."""
-        self._templates = {"driver": driver, "executor": executor}
-        if self.stage.pause(self.job.submit):
-            self.driver = self._create("driver", self.driver_name)
-        self.wake()
-        return self.driver is not None
-
-    def drive(self) -> None:
-        """The driver, from before its pod exists to its end."""
-        self.waits_for_room = True
-        while not (self.driver and self._running_since(self.driver_name)):
-            if not self._wait(None):
-                return
-        self.waits_for_room = False
-        if not self.stage.pause(self.job.driver_start):
-            return
-        if not self._ask():
-            self._end(REFUSED_EXIT)
-        elif self._compute():
-            self._end(0)
-
-    def wake(self) -> None:
-        self._changed.set()
-
-    def _ask(self) -> bool:
-        owner = {"apiVersion": "v1", "kind": "Pod", "name": self.driver_name, "controller": True}
-        owner["uid"] = self.driver["metadata"]["uid"]
-        refusals = 0
-        while len(self.asked) < self.job.shape.executors:
-            name, now = f"{self.name}-exec-{len(self.asked) + 1}", time.monotonic()
-            if self._create("executor", name, ownerReferences=[owner]):
-                self.asked[name] = now
-            elif (refusals := refusals + 1) == REFUSALS or not self.stage.pause(1):
-                return False
-        return True
-
-    def _compute(self) -> bool:
-        """The work divides evenly among the executors that run, so a job can do with fewer."""
-        wanted, period = self.job.shape.executors, self.stage.period
-        anyway_at = min(self.asked.values()) + REGISTRATION_WAIT * period
-        while True:
-            now = time.monotonic()
-            up = sorted(filter(None, map(self._running_since, self.asked)))
-            self.waits_for_room = not up
-            if not self.began and up and (len(up) >= REGISTERED_RATIO * wanted or now >= anyway_at):
-                self.began = now
-            if self.began:
-                done = sum(now - max(since, self.began) for since in up)
-                timeout = (self.job.work * period * wanted - done) / len(up)
-                if timeout <= 0:
-                    return True
-            else:
-                timeout = anyway_at - now if up else None
-            if not self._wait(timeout):
-                return False
-
-    def _end(self, code: int) -> None:
-        if not self.stage.over.is_set():
-            executors = f"spark-app-selector={self.name},spark-role=executor"
-            self.stage.namespace.delete_all("pods", executors)
-            self.stage.kubelet.end(self.driver, code)
-            self.exit_code, self.ended = code, time.monotonic()
-
-    def _wait(self, timeout: float | None) -> bool:
-        self._changed.wait(timeout)
-        self._changed.clear()
-        return not self.stage.over.is_set()
-
-    def _running_since(self, name: str) -> float | None:
-        entry = self.stage.ledger.get(name)
-        return entry and entry.running
-
-    def _create(self, role: str, name: str, **metadata: object) -> Object | None:
-        pod = {"apiVersion": "v1", "kind": "Pod"} | copy.deepcopy(self._templates[role])
-        labels = {"spark-role": role, "spark-app-selector": self.name}
-        pod["metadata"] |= {"name": name, "labels": pod["metadata"].get("labels", {}) | labels}
-        pod["metadata"] |= metadata
-        needs = requests(self.job.shape, role)
-        resources = {"requests": needs, "limits": {k: v for k, v in needs.items() if k != "cpu"}}
-        container = {"name": f"spark-kubernetes-{role}", "image": IMAGE, "resources": resources}
-        pod["spec"] |= {"containers": [container], "restartPolicy": "Never"}
-        pod["spec"]["serviceAccountName"] = "spark"
-        while True:
+        pod = driver_pod(self._conf(), {"driver": driver, "executor": executor}, self.name)
+        if not self.stage.pause(self.job.submit):
+            return False
+        while not self.driver:
             try:
-                return self.stage.namespace.create(pod)
+                self.driver = self.stage.namespace.create(pod)
             except ApiError as error:
                 if "exceeded quota" in str(error):
-                    return None
+                    return False
                 if error.status != 409 or "AlreadyExists" in str(error):
                     raise  # Any other conflict is over the quota's status, and passes.
+        return True
+
+    def _conf(self) -> dict[str, str]:
+        shape, period = self.job.shape, self.stage.period
+        conf = {
+            "spark.kubernetes.container.image": IMAGE,
+            "spark.kubernetes.authenticate.driver.serviceAccountName": "spark",
+            "spark.kubernetes.driver.pod.name": self.driver_name,
+            "spark.kubernetes.allocation.batch.delay": f"{period * 1000:.0f}ms",
+            "spark.driver.cores": DRIVER_CPU,
+            "spark.executor.cores": shape.cpu,
+            "spark.executor.instances": shape.executors,
+            "spark.standin.askAfter": self.job.driver_start * period,
+            "spark.standin.workSeconds": self.job.work * period,
+            "spark.standin.registeredRatio": REGISTERED_RATIO,
+            "spark.standin.registrationWait": REGISTRATION_WAIT * period,
+            "spark.standin.executorsEndFirst": "true",
+        }
+        if shape.gpus:
+            conf["spark.executor.resource.gpu.amount"] = shape.gpus
+            conf["spark.executor.resource.gpu.vendor"] = GPU.partition("/")[0]
+        return {key: str(value) for key, value in conf.items()}

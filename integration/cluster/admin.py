@@ -119,6 +119,12 @@ class Admin:
         path = self.path(resource, namespace=namespace)
         self.request("DELETE", path, {"gracePeriodSeconds": 0}, labelSelector=labels)
 
+    def bind(self, pod: Object, node: str) -> None:
+        """As a scheduler does."""
+        name, namespace = pod["metadata"]["name"], pod["metadata"]["namespace"]
+        binding = {"metadata": {"name": name}, "target": {"kind": "Node", "name": node}}
+        self.request("POST", f"{self.path('pods', name, namespace)}/binding", binding)
+
     def log(self, pod: str, container: str = "", namespace: str | None = None) -> str:
         path = f"{self.path('pods', pod, namespace)}/log"
         return self._send("GET", path, {"container": container}).data.decode(errors="replace")

@@ -11,26 +11,36 @@ SUBMITTER = "spark-submitter"
 TOKEN_SECONDS = 6 * 3600
 
 
+def token_of(admin: Admin, account: str, namespace: str) -> str:
+    path = f"{admin.path('serviceaccounts', account, namespace)}/token"
+    reply = admin.request("POST", path, {"spec": {"expirationSeconds": TOKEN_SECONDS}})
+    return str(reply["status"]["token"])
+
+
 class Namespace(Admin):
-    """A fresh namespace with conf/rbac.yaml applied, and the administrator's calls within it.
+    """A fresh namespace with the conf/rbac.yaml of `source`, and the administrator's calls in it.
 
     `kubeconfig` has only the rights of `spark-submitter`; `admin_kubeconfig` has all.
     """
 
-    def __init__(self, admin: Admin, directory: Path, labels: dict[str, str] | None = None) -> None:
+    def __init__(
+        self,
+        admin: Admin,
+        directory: Path,
+        labels: dict[str, str] | None = None,
+        source: Path = CHECKOUT,
+    ) -> None:
         self.name = f"test-{secrets.token_hex(4)}"
         super().__init__(admin.admin_kubeconfig, self.name)
         self._directory = directory
         metadata = {"name": self.name, "labels": labels or {}}
         self.create({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})
-        self.apply_file(CHECKOUT / "conf" / "rbac.yaml")
+        self.apply_file(source / "conf" / "rbac.yaml")
         self.wait(lambda: self.get("serviceaccounts", "default"), "the default service account")
         self.kubeconfig = self.kubeconfig_for(SUBMITTER)
 
     def token(self, account: str = SUBMITTER) -> str:
-        request = {"spec": {"expirationSeconds": TOKEN_SECONDS}}
-        reply = self.request("POST", f"{self.path('serviceaccounts', account)}/token", request)
-        return str(reply["status"]["token"])
+        return token_of(self, account, self.name)
 
     def kubeconfig_for(self, account: str = SUBMITTER, server: str | None = None) -> Path:
         """A new kubeconfig for a service account here. `server` can name a proxy."""

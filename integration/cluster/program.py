@@ -38,6 +38,11 @@ class Program:
     def running(self) -> bool:
         return self._process is not None and self._process.poll() is None
 
+    @property
+    def pid(self) -> int:
+        assert self._process, f"{self.log.stem} was never started"
+        return self._process.pid
+
     def launch(self) -> None:
         """Starts the program, unless it runs, and does not wait for it."""
         if self.running:

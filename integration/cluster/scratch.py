@@ -7,6 +7,7 @@ from typing import Any
 
 from integration.cluster.admin import Admin, Object
 from integration.cluster.namespace import Namespace
+from integration.install import CHECKOUT
 
 
 class Scratch:
@@ -22,8 +23,8 @@ class Scratch:
         self._objects.append(created)
         return created
 
-    def namespace(self, labels: dict[str, str] | None = None) -> Namespace:
-        namespace = Namespace(self._admin, self._directory, labels)
+    def namespace(self, labels: dict[str, str] | None = None, source: Path = CHECKOUT) -> Namespace:
+        namespace = Namespace(self._admin, self._directory, labels, source)
         self._namespaces.append(namespace)
         return namespace
 

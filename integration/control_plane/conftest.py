@@ -2,10 +2,12 @@
 
 import pytest
 
+from integration.cluster.kube_scheduler import run_kube_scheduler
 from integration.cluster.proxy import Proxy
 from integration.cluster.simulated import simulated_cluster
-from integration.control_plane.standin.drivers import Drivers
-from integration.control_plane.standin.jobs import Jobs
+from integration.install import CHECKOUT
+from integration.standin.drivers import Drivers
+from integration.standin.jobs import Jobs
 
 
 @pytest.fixture(scope="session")
@@ -37,6 +39,12 @@ def scheduler(control_plane):
 
 
 @pytest.fixture
+def kube_scheduler(admin, tmp_path_factory):
+    with run_kube_scheduler(admin, tmp_path_factory.mktemp("kube-scheduler")) as program:
+        yield program
+
+
+@pytest.fixture
 def add_node(scratch):
     return scratch.node
 
@@ -48,10 +56,22 @@ def drivers(admin, kubelet):
 
 
 @pytest.fixture
-def jobs(namespace, drivers, tmp_path_factory):
-    jobs = Jobs(namespace, tmp_path_factory.mktemp("jobs"))
-    yield jobs
-    jobs.stop()
+def jobs_in(scratch, drivers, tmp_path_factory):
+    """Makes a `jobs` for any namespace, and for `first_release` in place of this checkout."""
+    made = []
+
+    def make(namespace, source=CHECKOUT):
+        made.append(Jobs(namespace, tmp_path_factory.mktemp("jobs"), source))
+        return made[-1]
+
+    yield make
+    for jobs in made:
+        jobs.stop()
+
+
+@pytest.fixture
+def jobs(namespace, jobs_in):
+    return jobs_in(namespace)
 
 
 @pytest.fixture

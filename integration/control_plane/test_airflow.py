@@ -8,8 +8,8 @@ import pytest
 
 from integration import install
 from integration.cluster.scratch import Scratch
-from integration.control_plane.standin.jobs import Jobs
 from integration.real_airflow.server import HAS_STORE, IS_2, OTHER, Airflow, crash, send
+from integration.standin.jobs import Jobs
 
 PASSWORD = "correct-horse-battery"
 

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from integration.cluster.volcano import scheduler_config
-from integration.control_plane.standin.jobs import Jobs
+from integration.standin.jobs import Jobs
 
 TIMED_OUT = 75
 

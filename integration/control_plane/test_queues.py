@@ -2,7 +2,7 @@
 
 import pytest
 
-from integration.control_plane.standin.jobs import GROUP_LABEL
+from integration.standin.jobs import GROUP_LABEL
 
 
 @pytest.fixture(params=["reserve", "admit"])

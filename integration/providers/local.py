@@ -1,19 +1,14 @@
 """Every part of a cluster as a process of this machine, in a network that has no way out."""
 
-import ctypes
-import os
-import subprocess
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from integration import install
-from integration.cluster import image, node
+from integration.cluster import image, network, node
 from integration.cluster.control_plane import run_control_plane
 from integration.cluster.program import Program
 from integration.providers import Cluster
-
-_CLONE_NEWNET = 0x40000000
 
 
 @contextmanager
@@ -46,18 +41,14 @@ def _has_ready_node(cluster: Cluster) -> bool:
 
 
 def enter_private_network() -> None:
-    if ctypes.CDLL(None, use_errno=True).unshare(_CLONE_NEWNET):
-        raise install.SetupError(
-            f"Cannot make a network namespace: {os.strerror(ctypes.get_errno())}. "
-            "The local cluster needs root. Without it, use Docker or --kubeconfig."
-        )
-    ip = install.require("ip", "Install iproute2.")
+    network.enter_private_network(
+        "The local cluster needs root. Without it, use Docker or --kubeconfig."
+    )
     prefix_length = node.NETWORK.partition("/")[2]
     for arguments in (
-        ["link", "set", "lo", "up"],
         # A bridge with no address of its own takes a new one whenever a pod comes or goes.
         ["link", "add", node.BRIDGE, "address", "02:00:00:00:00:01", "type", "bridge"],
         ["address", "add", f"{node.ADDRESS}/{prefix_length}", "dev", node.BRIDGE],
         ["link", "set", node.BRIDGE, "up"],
     ):
-        subprocess.run([ip, *arguments], check=True)
+        network.ip(*arguments)

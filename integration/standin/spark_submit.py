@@ -10,11 +10,18 @@ It shares no code with the project. It reads `--conf` pairs only, and these of i
 | `askAfter` | seconds from the driver's start to its asking for executors, or `never` | 0.3 |
 | `runSeconds` | of work, once all executors run | until the test ends the driver |
 | `exitCode` | of the driver | 0 |
+| `code.KEY` | a Spark key that the job sets in its code, which only executors show | |
+| `workSeconds` | in place of `runSeconds`: work that divides among the executors that run | |
+| `registeredRatio` | the share of the executors that must run for the work to begin | 1 |
+| `registrationWait` | seconds after which one is enough | no limit |
+| `executorsEndFirst` | if set, they are gone before the driver exits | they go after |
 """
 
+import copy
 import itertools
 import json
 import os
+import re
 import secrets
 import ssl
 import sys
@@ -29,8 +36,48 @@ SCRIPT = "standin/script"
 """On a driver pod: what the simulated driver is to do."""
 
 
-def make_pod(conf, role, app_id):
-    pod = yaml.safe_load(Path(conf[f"spark.kubernetes.{role}.podTemplateFile"]).read_text())
+_ALLOCATION = "spark.kubernetes.allocation."
+
+
+def driver_pod(conf, templates=None, app_id=None):
+    """`templates`, by role, take the place of the files that the conf names."""
+    app_id = app_id or f"spark-{secrets.token_hex(16)}"
+    own = under(conf, "spark.standin.")
+    in_driver = conf | under(own, "code.")
+    driver, executor = (
+        make_pod(keys, role, app_id, (templates or {}).get(role) or read_template(conf, role))
+        for role, keys in (("driver", conf), ("executor", in_driver))
+    )
+    name = conf.get("spark.kubernetes.driver.pod.name", f"job-{secrets.token_hex(8)}-driver")
+    driver["metadata"]["name"] = name
+    script = own | allocation(in_driver) | {"executor": executor}
+    driver["metadata"]["annotations"][SCRIPT] = json.dumps(script)
+    return driver
+
+
+def allocation(conf):
+    """With the defaults of Spark 4.3."""
+    executors = int(conf.get("spark.executor.instances", 2))
+    if conf.get("spark.dynamicAllocation.enabled") == "true":
+        keys = "dynamicAllocation.minExecutors", "dynamicAllocation.initialExecutors"
+        executors = max(int(conf.get(f"spark.{key}", 0)) for key in (*keys, "executor.instances"))
+    keys = under(conf, _ALLOCATION)
+    delay, unit = re.fullmatch(r"(\d+)(ms|s|)", keys.get("batch.delay", "1s")).groups()
+    return {
+        "executors": executors,
+        "batchSize": int(keys.get("batch.size", 20)),
+        "batchDelay": int(delay) / (1 if unit == "s" else 1000),
+        "maxPendingPods": int(keys.get("maxPendingPods", 2**31 - 1)),
+    }
+
+
+def read_template(conf, role):
+    path = conf.get(f"spark.kubernetes.{role}.podTemplateFile")
+    return yaml.safe_load(Path(path).read_text()) if path else {}
+
+
+def make_pod(conf, role, app_id, template):
+    pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {}, "spec": {}} | copy.deepcopy(template)
     spec = pod["spec"]
     wanted = conf.get(f"spark.kubernetes.{role}.podTemplateContainerName")
     containers = spec.get("containers") or [{"name": f"spark-kubernetes-{role}"}]
@@ -46,12 +93,23 @@ def make_pod(conf, role, app_id):
     resources = own.setdefault("resources", {})
     resources["requests"] = resources.get("requests", {}) | memory | {"cpu": cores}
     resources["limits"] = resources.get("limits", {}) | memory
+    if gpu := under(conf, f"spark.{role}.resource.gpu."):
+        resources["limits"][f"{gpu['vendor']}/gpu"] = gpu["amount"]
     spec["restartPolicy"] = "Never"
     spec["serviceAccountName"] = conf["spark.kubernetes.authenticate.driver.serviceAccountName"]
-    spec["schedulerName"] = conf[f"spark.kubernetes.{role}.scheduler.name"]
+    for key in ("spark.kubernetes.scheduler.name", f"spark.kubernetes.{role}.scheduler.name"):
+        if key in conf:
+            spec["schedulerName"] = conf[key]
+    for secret, path in under(conf, f"spark.kubernetes.{role}.secrets.").items():
+        volume = {"name": f"{secret}-volume"}
+        spec.setdefault("volumes", []).append(volume | {"secret": {"secretName": secret}})
+        own.setdefault("volumeMounts", []).append(volume | {"mountPath": path})
     selector = "spark.kubernetes.node.selector."
     spec["nodeSelector"] = spec.get("nodeSelector", {}) | under(conf, selector)
-    pod["metadata"]["labels"] |= under(conf, f"spark.kubernetes.{role}.label.")
+    for kind in ("label", "annotation"):
+        given = under(conf, f"spark.kubernetes.{role}.{kind}.")
+        expanded = {key: value.replace("{{APP_ID}}", app_id) for key, value in given.items()}
+        pod["metadata"][f"{kind}s"] = pod["metadata"].get(f"{kind}s", {}) | expanded
     pod["metadata"]["labels"] |= {"spark-role": role, "spark-app-selector": app_id}
     return pod
 
@@ -101,15 +159,7 @@ def main():
         print("Exception in thread main, given:", *words, file=sys.stderr)
         sys.exit(int(own["failWith"]))
 
-    app_id = f"spark-{secrets.token_hex(16)}"
-    driver, executor = (make_pod(conf, role, app_id) for role in ("driver", "executor"))
-    name = conf.get("spark.kubernetes.driver.pod.name", f"job-{secrets.token_hex(8)}-driver")
-    executors = int(conf.get("spark.executor.instances", 2))
-    if conf.get("spark.dynamicAllocation.enabled") == "true":
-        executors = int(conf.get("spark.dynamicAllocation.minExecutors", 0))
-    driver["metadata"]["name"] = name
-    script = own | {"executor": executor, "executors": executors}
-    driver["metadata"]["annotations"][SCRIPT] = json.dumps(script)
+    driver = driver_pod(conf)
     time.sleep(float(own.get("startSeconds", 0)))
     create(driver, conf["spark.kubernetes.namespace"])
     time.sleep(float(own.get("lingerSeconds", 0)))

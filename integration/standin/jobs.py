@@ -14,6 +14,7 @@ from integration.install import CHECKOUT
 
 GROUP_LABEL = "spark-volcano/group"
 ROLE_LABEL = "spark-volcano/role"
+OUTCOME_LABEL = "spark-volcano/outcome"
 APPLICATION = "local:///opt/job.jar"
 _WITH_HANGUP = ("env", "--default-signal=HUP")
 """The tests may run under nohup, which the command would respect."""
@@ -32,13 +33,13 @@ def make_spark_home(directory):
 class Command:
     """A running `spark-volcano`, whose output is kept."""
 
-    def __init__(self, words, env, path):
+    def __init__(self, words, env, path, source=CHECKOUT):
         self._out, self._err = path.with_suffix(".out"), path.with_suffix(".err")
         with self._out.open("wb") as out, self._err.open("wb") as err:
             self.process = subprocess.Popen(
                 [*_WITH_HANGUP, sys.executable, "-m", "spark_volcano", *map(str, words)],
                 env=env,
-                cwd=CHECKOUT,
+                cwd=source,  # Python looks here first for the package.
                 stdin=subprocess.DEVNULL,
                 stdout=out,
                 stderr=err,
@@ -95,7 +96,7 @@ class Job(Command):
 
     def stage(self):
         group = self.group()
-        return group and group["metadata"]["annotations"]["spark-volcano/stage"]
+        return group and group["metadata"].get("annotations", {}).get("spark-volcano/stage")
 
     def reaches(self, stage, timeout=60):
         self._namespace.wait(lambda: self.stage() == stage, f"{self.name} to be {stage}", timeout)
@@ -120,10 +121,13 @@ class Job(Command):
 
 
 class Jobs:
-    """Commands with the submitter's rights only. Each pod asks for 1 CPU unless `conf` differs."""
+    """Commands with the submitter's rights only. Each pod asks for 1 CPU unless `conf` differs.
 
-    def __init__(self, namespace, directory):
-        self.namespace, self._directory = namespace, directory
+    `source` is the directory whose `spark_volcano` runs.
+    """
+
+    def __init__(self, namespace, directory, source=CHECKOUT):
+        self.namespace, self._directory, self._source = namespace, directory, source
         self.temporary = directory / "tmp"
         self.temporary.mkdir()
         access = {"server": namespace.server, "ca": namespace.ca.decode()}
@@ -145,22 +149,27 @@ class Jobs:
         self._started = []
         self._numbers = itertools.count()
 
-    def arguments(self, conf=None, **standin):
-        """spark-submit's. Keywords are the stand-in's keys, such as `runSeconds=1`."""
+    def arguments(self, conf=None, *, code=None, **standin):
+        """spark-submit's. Keywords are the stand-in's keys, such as `runSeconds=1`.
+
+        `code` holds the Spark keys that the job sets in its code.
+        """
+        standin |= {f"code.{key}": value for key, value in (code or {}).items()}
         keys = self.conf | (conf or {}) | {f"spark.standin.{k}": v for k, v in standin.items()}
         return [*(f"--conf={key}={value}" for key, value in keys.items()), APPLICATION]
 
-    def submit(self, conf=None, *, application_arguments=(), env=None, **standin):
-        words = ["submit", *self.arguments(conf, **standin), *application_arguments]
-        return self._keep(Job(self.namespace, words, self.env | (env or {}), self._next_path()))
+    def submit(self, conf=None, *, flags=(), application_arguments=(), env=None, **standin):
+        words = ["submit", *flags, *self.arguments(conf, **standin), *application_arguments]
+        env = self.env | (env or {})
+        return self._keep(Job(self.namespace, words, env, self._next_path(), self._source))
 
     def run(self, *words, env=None):
-        return self._keep(Command(words, self.env | (env or {}), self._next_path()))
+        return self._keep(Command(words, self.env | (env or {}), self._next_path(), self._source))
 
     def leftovers(self):
-        """What should not outlast a job: all but driver pods whose driver has ended."""
+        """What should not outlast a job: all but its ended driver and the record of its outcome."""
         pods = [pod for pod in self.namespace.pods() if not _has_result(pod)]
-        objects = [*self.namespace.list("podgroups"), *pods]
+        objects = [*self.namespace.list("podgroups", f"!{OUTCOME_LABEL}"), *pods]
         return [each["metadata"]["name"] for each in objects]
 
     def assert_nothing_left(self, timeout=15):
