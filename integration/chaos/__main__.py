@@ -8,20 +8,23 @@ import sys
 import tempfile
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from pathlib import Path
 
 from integration.chaos.faults import FAULTS, STAGES, Case, Trial
+from integration.cluster.controller import Controller
 from integration.cluster.proxy import DROP, EXPIRE, LOSE_ANSWER, Proxy
 from integration.cluster.scratch import Scratch
 from integration.cluster.simulated import simulated_cluster
-from integration.control_plane.standin.drivers import Drivers
-from integration.control_plane.standin.jobs import Jobs
+from integration.standin.drivers import Drivers
+from integration.standin.jobs import Jobs
 
 AT_ONCE = 12
 FAULTY_REQUESTS = 0.04
 RESTART_SECONDS = 45
+CONTROLLER_LIFE = (2, 40)
+"""Seconds for which a controller leads. The next takes over once its Lease has lapsed."""
 
 
 def draw(rng):
@@ -56,9 +59,15 @@ def disturb(plane, proxy, jobs, done):
             plane.scheduler.restart()
 
 
-def run(number, case, jobs, kubelet):
+def crash(controller, rng, done):
+    while not done.wait(rng.uniform(*CONTROLLER_LIFE)):
+        assert controller.running, f"the controller ended by itself. {controller.log_tail()}"
+        controller.restart()
+
+
+def run(number, case, *cluster):
     try:
-        got, right = getattr(Trial(case, jobs, kubelet), case.fault)()
+        got, right = getattr(Trial(case, *cluster), case.fault)()
         verdict, detail = ("ok", "") if got == right else ("wrong", f"{got}, not {right}")
     except TimeoutError as error:
         verdict, detail = "stuck", error
@@ -72,6 +81,7 @@ def main():
     parser = argparse.ArgumentParser(prog="make chaos ARGS=", description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--jobs", type=int, default=200)
+    parser.add_argument("--controller", action="store_true", help="run one, and kill it at random")
     options = parser.parse_args()
     rng, began = random.Random(options.seed), time.monotonic()
     cases = [draw(rng) for _ in range(options.jobs)]
@@ -91,14 +101,24 @@ def main():
         jobs.conf["spark.master"] = f"k8s://{proxy.url}"
         proxy.rule = unreliable(rng)
 
-        done = threading.Event()
+        if options.controller:
+            controller = Controller(plane.admin, directory, server=proxy.url)
+            stack.enter_context(controller.leading())
+
+        done, threads = threading.Event(), stack.enter_context(ThreadPoolExecutor(2))
         stack.callback(done.set)
-        disturber = threading.Thread(target=disturb, args=(plane, proxy, jobs, done))
-        disturber.start()
-        futures = [workers.submit(run, *numbered, jobs, kubelet) for numbered in enumerate(cases)]
+        disturbers = [threads.submit(disturb, plane, proxy, jobs, done)]
+        if options.controller:
+            disturbers.append(threads.submit(crash, controller, random.Random(options.seed), done))
+        cluster = jobs, kubelet, options.controller
+        futures = [workers.submit(run, *numbered, *cluster) for numbered in enumerate(cases)]
+        while wait(futures, timeout=1).not_done:
+            for disturber in filter(Future.done, disturbers):
+                disturber.result()  # It has failed, and the run would prove less than it says.
         verdicts = collections.Counter(future.result() for future in futures)
         done.set()
-        disturber.join()
+        for disturber in disturbers:
+            disturber.result()
         jobs.run("gc").wait(120)
         try:
             jobs.assert_nothing_left()
@@ -108,6 +128,7 @@ def main():
 
     print(
         f"{len(cases)} jobs, seed {options.seed}, {len(proxy.injected)} faulty requests, "
+        f"{f'{controller.starts - 1} controllers killed, ' if options.controller else ''}"
         f"{time.monotonic() - began:.0f} s: {leaked} leaked objects, {verdicts['stuck']} stuck "
         f"jobs, {verdicts['wrong']} wrong exit codes"
     )

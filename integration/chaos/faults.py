@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from integration.cluster.admin import ApiError
 from integration.cluster.waiting import wait_for
-from integration.control_plane.standin.jobs import Job, Jobs
+from integration.standin.jobs import Job, Jobs
 
 LOST, TIMED_OUT = 70, 75
 PATIENCE = 300
@@ -28,8 +28,9 @@ class Trial:
     The driver runs until the trial ends it, so that no fault races with the job's own end.
     """
 
-    def __init__(self, case: Case, jobs: Jobs, kubelet) -> None:
+    def __init__(self, case: Case, jobs: Jobs, kubelet, controlled: bool) -> None:
         self.case, self.jobs, self.kubelet = case, jobs, kubelet
+        self.controlled = controlled
 
     def none(self):
         job = self._submit("running")
@@ -49,6 +50,8 @@ class Trial:
         except TimeoutError:
             job.silence()  # It never got that far. The last `gc` must clear it.
             return None, None
+        if self.controlled:
+            job.reaches("running", PATIENCE)  # Only the controller can take it there.
         return self._end(job, self.jobs.run("attach", job.name))
 
     def detach(self):
