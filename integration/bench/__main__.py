@@ -1,24 +1,50 @@
 """Runs the benchmark. Figures are written as they come, so a run that is cut off leaves some."""
 
 import argparse
+import itertools
 import json
 import signal
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
 from integration import install, run
-from integration.bench import at_rest, chart, contention, large_gang, planning, programs, report
+from integration.bench import (
+    at_rest,
+    chart,
+    contention,
+    controller,
+    handover,
+    large_gang,
+    planning,
+    programs,
+    report,
+    swap,
+)
 from integration.bench.race import CONTENDERS
 from integration.bench.scenarios import SCENARIOS, WORK
-from integration.cluster import network
+from integration.cluster import first_release, network
 from integration.cluster.admin import Object
+from integration.cluster.controller import Controller
+from integration.cluster.kube_scheduler import run_kube_scheduler
 from integration.cluster.simulated import simulated_cluster
 from integration.standin.drivers import Drivers
 
-PARTS = ("contention", "large_gang", "at_rest", "planning", "real_job")
+PARTS = (
+    "contention",
+    "swap",
+    "large_gang",
+    "handover",
+    "controller",
+    "at_rest",
+    "planning",
+    "real_job",
+)
+_ONCE = ("at_rest", "planning")
 _REAL_PERIOD = 1.0
 _THREAD_SLICE = 0.0005
 """Supervisors, drivers and kubelet share one interpreter, where in life each has a process."""
@@ -35,10 +61,29 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--work", type=float, default=WORK, help="a job's, at least, in periods (default: 20)"
     )
+    parser.add_argument(
+        "--executors", type=int, default=swap.EXECUTORS, help="of swap and handover (default: 1000)"
+    )
+    parser.add_argument(
+        "--jobs",
+        type=int,
+        nargs="+",
+        default=controller.SIZES,
+        help="of the controller part (default: 200 2000)",
+    )
+    who = parser.add_mutually_exclusive_group()
+    who.add_argument("--controller", action="store_true", help="swap and handover run under one")
+    who.add_argument("--first-release", action="store_true", help="swap and handover measure it")
     parser.add_argument("--out", type=Path, default=install.CHECKOUT / "build", metavar="DIR")
     options = parser.parse_args()
     if options.runs < 1 or options.period <= 0 or options.work <= 0:
         parser.error("--runs, --period and --work must be positive")
+    if options.executors < 2:
+        parser.error("--executors must be at least 2")
+    if any(
+        more < fewer + controller.STEP for fewer, more in itertools.pairwise([0, *options.jobs])
+    ):
+        parser.error(f"--jobs must rise in steps of {controller.STEP} or more")
     options.part = options.part or (PARTS[:1] if options.scenario or options.contender else PARTS)
     options.scenario = options.scenario or list(SCENARIOS)
     options.contender = options.contender or list(CONTENDERS)
@@ -81,6 +126,31 @@ def measure(options: argparse.Namespace) -> Iterator[tuple[str, Object]]:
                 yield "at_rest", at_rest.run(plane)
             for executors in large_gang.SIZES if "large_gang" in parts else ():
                 yield "large_gang", large_gang.run(plane, executors)
+    if parts & {"swap", "handover", "large_gang"}:
+        yield from measure_handovers(options)
+    if "controller" in parts:
+        with simulated_cluster() as (plane, kubelet), Drivers(plane.admin, kubelet).running():
+            for figures in controller.run(plane, kubelet, options.jobs):
+                yield "controller", figures
+
+
+def measure_handovers(options: argparse.Namespace) -> Iterator[tuple[str, Object]]:
+    with ExitStack() as stack:
+        directory = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        source = first_release.unpack(directory) if options.first_release else install.CHECKOUT
+        plane, kubelet = stack.enter_context(simulated_cluster())
+        drivers = stack.enter_context(Drivers(plane.admin, kubelet).running())
+        if options.controller:
+            stack.enter_context(Controller(plane.admin, directory).leading())
+        if "swap" in options.part:
+            plane.scheduler.configure(period=options.period)
+            with run_kube_scheduler(plane.admin, directory):
+                for figures in swap.run(plane, kubelet, drivers, source, options.executors):
+                    yield "swap", figures
+        if {"handover", "large_gang"} & set(options.part):
+            plane.scheduler.configure(period=_REAL_PERIOD)
+            for _ in range(options.runs):
+                yield "handover", handover.run(plane, drivers, source, options.executors)
 
 
 def main() -> None:
@@ -100,8 +170,7 @@ def main() -> None:
                 rows = contention.medians(runs, options.period)
                 (options.out / "bench.json").write_text(json.dumps(rows, indent=1))
             else:
-                several = part in ("real_job", "large_gang")
-                single[part] = [*single.get(part, []), rounded] if several else rounded
+                single[part] = rounded if part in _ONCE else [*single.get(part, []), rounded]
                 (options.out / "bench-single.json").write_text(json.dumps(single, indent=1))
     finally:
         if rows or single:

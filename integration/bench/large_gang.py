@@ -31,9 +31,10 @@ def run(plane: ControlPlane, executors: int) -> Object:
             scratch.node(50, "128Gi")
         jobs = Jobs(scratch.namespace(), Path(directory))
         jobs.conf["spark.master"] = f"k8s://{proxy.url}"
+        keys = "spark.executor.instances", "spark.kubernetes.allocation.batch.size"
         try:
             start = time.monotonic()
-            job = jobs.submit({"spark.executor.instances": executors})
+            job = jobs.submit(dict.fromkeys(keys, executors))
             moments = {}
             for name, words in _MOMENTS.items():
                 job.says(words, _LIMIT)

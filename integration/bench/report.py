@@ -14,7 +14,12 @@ Target = tuple[str, str, float, float]
 def tables(rows: Sequence[Object], single: Object) -> str:
     targets = [
         (what, detail, f"{figure:.3g}", f"{limit:g}", "met" if figure <= limit else "**not met**")
-        for what, detail, figure, limit in (*_under_contention(rows), *_alone(single))
+        for what, detail, figure, limit in (
+            *_under_contention(rows),
+            *_alone(single),
+            *_swap(single),
+            *_controller(single),
+        )
     ]
     contention = ["scenario", "contender", "finished, by run", "total", "range", "lower bound"]
     contention += ["executor wait, p95", "longest", "idle CPU"]
@@ -59,9 +64,9 @@ def _under_contention(rows: Sequence[Object]) -> Iterator[Target]:
             ratio = row["total_s"] / best["total_s"]
             yield f"total time, {row['scenario']}", f"against {best['contender']}", ratio, 1.05
     for row in ours:
-        if row["scenario"] != "foreign" and row["executor_wait_p95_s"] is not None:
+        if row["executor_wait_p95_s"] is not None:
             wait = row["executor_wait_p95_s"] / row["period_s"]
-            yield f"executor wait, {row['scenario']}", "p95, in periods", wait, 2
+            yield f"executor wait, {row['scenario']}", "p95, in periods", wait, 0.5
 
 
 def _alone(single: Object) -> Iterator[Target]:
@@ -94,6 +99,34 @@ def _alone(single: Object) -> Iterator[Target]:
         yield f"{large:,} executors, memory", "peak, in MB", peak, 150
     for state, figures in single.get("at_rest", {}).items():
         yield f"requests, {state}", "in one minute", figures["requests_a_minute"], 4
+
+
+def _swap(single: Object) -> Iterator[Target]:
+    if runs := single.get("swap"):
+        wanted, placed, nodes, rejected = (
+            sum(run[key] for run in runs)
+            for key in ("executors", "placed", "overbooked_nodes", "rejected")
+        )
+        yield "executors that lost their room", f"{placed} of {wanted} placed", wanted - placed, 0
+        yield "overbooked nodes", f"{rejected} pods rejected in {len(runs)} runs", nodes, 0
+    if runs := single.get("handover"):
+        pairs = [run["handover_s"] / run["create_and_bind_s"] for run in runs]
+        spread = f"median of {len(pairs)} pairs, {min(pairs):.2f} to {max(pairs):.2f}"
+        what = f"handover of {runs[0]['executors']:,} over creating and binding"
+        yield what, spread, statistics.median(pairs), 1.3
+
+
+def _controller(single: Object) -> Iterator[Target]:
+    if runs := single.get("controller"):
+        few, many = runs[0], runs[-1]
+        what = f"controller, {many['jobs']:,} jobs"
+        yield f"{what}, memory", "peak, in MB", many["peak_mb"], 300
+        yield f"{what}, writes", "while nothing changes", many["writes_at_rest"], 0
+        yield f"{what}, next step", "p95, in seconds", many["next_step_p95_s"], 0.2
+        if few is not many:
+            detail = f"{many['cpu_s']:.3g} s against {few['cpu_s']:.3g} s for {few['jobs']}"
+            limit = 1.2 * many["jobs"] / few["jobs"]
+            yield f"{what}, CPU time", detail, many["cpu_s"] / few["cpu_s"], limit
 
 
 def _is_whole(figures: Object) -> bool:
