@@ -149,7 +149,12 @@ def test_a_live_job_is_replaced_if_its_task_is_cleared_or_not_durable(start, kub
     cleared, not_durable = runs = start("plain"), start("not_durable")
     earlier = [name(*run.live_drivers()) for run in runs]
     assert not HAS_STORE or cleared.task.record_expiries() == [None]
-    cleared.task.signal_worker(signal.SIGSTOP)  # On its last try, and deaf to the clearing.
+    if HAS_STORE:
+        cleared.task.signal_worker(signal.SIGSTOP)  # On its last try, and deaf to the clearing.
+    else:  # These releases never restart a task whose worker is deaf.
+        cleared.task.signal_worker()
+        assert cleared.task.outcome() == "failed"
+        cleared.task.settles()
     cleared.task.clear()
     not_durable.task.signal_worker()
 
@@ -161,6 +166,17 @@ def test_a_live_job_is_replaced_if_its_task_is_cleared_or_not_durable(start, kub
     for run in runs:
         assert run.task.outcome() == "success"
         assert not HAS_STORE or all(run.task.record_expiries())
+
+
+def test_clearing_a_deferred_task_replaces_its_job(start, kubelet):
+    run = start("deferred")
+    (first,) = run.live_drivers()
+    run.task.clear()
+    run.task.says("running with 2 executors up", times=2)
+    (second,) = run.live_drivers()
+    assert name(second) != name(first)
+    kubelet.end(second, 0)
+    assert run.task.outcome() == "success"
 
 
 def test_a_triggerer_that_stalls_leaves_the_job_to_its_successor(airflow, start, kubelet):
@@ -242,13 +258,21 @@ def test_killing_and_timing_out(site, start):
         run.live_drivers()
         run.task.mark_failed()
 
+    # The kill must not turn the user's verdict into a retry.
+    waived = start("plain_retry")
+    waived.live_drivers()
+    waived.task.mark("success")
+
     # A worker that is shut down: Airflow itself does not fail the task.
     stopped = start("plain")
     stopped.live_drivers()
     stopped.task.signal_worker(signal.SIGTERM)
     for run in (*killed, stopped, *late):
         assert run.task.outcome() == "failed"
-    stopped.task.says("TaskKilled")
+    stopped.task.says("The task was killed.")
+    site.namespace.wait(lambda: not waived.groups(), "the waived job to go", 60)
+    waived.task.settles()
+    assert (waived.task.outcome(), waived.task.now()["try_number"]) == ("success", 1)
     for run in late:
         run.task.says("AirflowTaskTimeout")
         # Airflow 2's scheduler may end a deferral at the deadline itself, before the trigger does.

@@ -38,6 +38,7 @@ SETTINGS = {
 }
 SETTINGS_OF_2 = {
     "CORE__EXECUTOR": "LocalExecutor",
+    "CORE__TASK_SUCCESS_OVERTIME": "2",
     "API__AUTH_BACKENDS": "airflow.api.auth.backend.default",
     "WEBSERVER__WEB_SERVER_HOST": "127.0.0.1",
     "WEBSERVER__WORKERS": "1",
@@ -222,9 +223,11 @@ class Task:
         self.mark("failed")
 
     def clear(self) -> None:
-        body = {"dry_run": False, "only_failed": False, "dag_run_id": self._run}
-        body["reset_dag_runs"] = True
-        self._airflow.call("POST", f"dags/{self._dag}/clearTaskInstances", body)
+        if IS_2:  # Its clearTaskInstances fails a task that is running.
+            path, body = f"dagRuns/{self._run}/clear", {}
+        else:
+            path, body = "clearTaskInstances", {"only_failed": False, "dag_run_id": self._run}
+        self._airflow.call("POST", f"dags/{self._dag}/{path}", body | {"dry_run": False})
 
     def settles(self) -> None:
         """Airflow's scheduler can lose a clearing, or a later try's end, that comes before this."""

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import airflow
 from airflow.providers.apache.spark.hooks.spark_submit import SparkSubmitHook
+from asgiref.sync import sync_to_async
 
 from spark_volcano.airflow._memory import LabelMemory, Memory, StoreMemory
 
@@ -109,8 +110,9 @@ def unresumed_context() -> Any:
     return None
 
 
+@sync_to_async  # From any other thread, Airflow 3.0 would use its channel on the wrong event loop.
 def is_deferred(task: Any) -> bool:
-    """As Airflow's database has it now. It blocks."""
+    """As Airflow's database has it now."""
     if _RELEASE < (3, 0):
         return bool(task.current_state() == "deferred")
     from airflow.sdk.execution_time.task_runner import RuntimeTaskInstance

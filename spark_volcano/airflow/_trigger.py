@@ -24,9 +24,6 @@ from spark_volcano.airflow._task_log import TaskLog
 
 T = TypeVar("T")
 
-_ASKING = 20.0
-"""Seconds to wait for a task's state from Airflow."""
-
 
 class VolcanoJobTrigger(BaseTrigger):
     """Fires once, with the `end` that it came to: `exited`, `error`, `timeout` or `turn`.
@@ -73,8 +70,7 @@ class VolcanoJobTrigger(BaseTrigger):
         """A triggerer that stalled, and lost its triggers to another, takes them for killed."""
         saved = SavedJob.load(self.state["job"])
         try:
-            asking = _in_a_thread(lambda: _compat.is_deferred(self.task_instance))
-            deferred = await asyncio.wait_for(asking, _ASKING)
+            deferred = await _compat.is_deferred(self.task_instance)
         except Exception:
             deferred = in_doubt
         if deferred:
