@@ -15,7 +15,8 @@ from spark_volcano._errors import (
 
 if TYPE_CHECKING:
     from spark_volcano._launch.submit import submit
-    from spark_volcano._planner.output.plan import Plan, plan
+    from spark_volcano._plan import plan
+    from spark_volcano._planner.output.plan import Plan
     from spark_volcano._session.entry import session
     from spark_volcano._session.interrupted import SessionInterrupted
     from spark_volcano._supervisor.result import Result
@@ -41,7 +42,7 @@ _HOMES = {
     "Plan": "_planner.output.plan",
     "Result": "_supervisor.result",
     "SessionInterrupted": "_session.interrupted",
-    "plan": "_planner.output.plan",
+    "plan": "_plan",
     "session": "_session.entry",
     "submit": "_launch.submit",
 }

@@ -9,10 +9,11 @@ from spark_volcano._cli.output import print_json
 from spark_volcano._cli.own_options import parse_own_options
 from spark_volcano._cli.parser import CommandParser
 from spark_volcano._errors import InputError
+from spark_volcano._plan import plan
 from spark_volcano._planner.inputs import arguments
 from spark_volcano._planner.inputs.job import read_job
-from spark_volcano._planner.output.plan import plan
 from spark_volcano._planner.output.render import render
+from spark_volcano._remote import with_remote_templates
 from spark_volcano._text.redact import Redactor
 
 _JOB = "[spark-submit options] APPLICATION [arguments]"
@@ -61,11 +62,11 @@ def render_command(argv: Sequence[str]) -> int:
     flags, args = _parse(render_parser(), argv)
     if not flags.out:
         raise InputError("render needs a directory. Put --out DIR before the application.")
-    rendering = render(read_job(args, os.environ), flags.out)
+    rendering = render(with_remote_templates(read_job(args, os.environ)), flags.out)
     written = ", ".join(path.name for path in rendering.files)
     _tell(rendering.notices)
     print(f"Wrote {written} in {flags.out}. To run the job:", file=sys.stderr)
-    print("\n".join(rendering.commands).encode(errors="backslashreplace").decode())
+    sys.stdout.buffer.write(os.fsencode("\n".join([*rendering.commands, ""])))
     return 0
 
 

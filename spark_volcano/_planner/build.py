@@ -7,17 +7,16 @@ from spark_volcano._core import names
 from spark_volcano._core.marks import DRIVER, EXECUTOR
 from spark_volcano._core.pods import pod_requests
 from spark_volcano._core.quantity import add, times
-from spark_volcano._errors import InputError
 from spark_volcano._planner.inputs import keys, values
-from spark_volcano._planner.inputs.arguments import SHELLS
 from spark_volcano._planner.inputs.conf import Conf
 from spark_volcano._planner.inputs.job import conf_of, is_kubernetes
 from spark_volcano._planner.inputs.sources import read_pod_template
+from spark_volcano._planner.inputs.submission import check_submission
 from spark_volcano._planner.model import Job, JobPlan, Settings
 from spark_volcano._planner.objects import sizing, templates
 from spark_volcano._planner.objects.group import plan_group
 from spark_volcano._planner.objects.pods import predict_pod
-from spark_volcano._planner.objects.steps import without_volcano_step
+from spark_volcano._planner.objects.steps import check_allocator, without_volcano_step
 from spark_volcano._text.redact import Redactor
 
 _BATCH_SIZE = "spark.kubernetes.allocation.batch.size"
@@ -52,32 +51,38 @@ def _plan(job: Job, name: str, gang: Literal["reserve", "admit"] | None) -> JobP
     check_master(job)
     for key in keys.KEYS:
         key.given(conf)  # A bad value is refused even where this job has no use for it.
-    if job.cluster_mode and job.resource in SHELLS:
-        raise InputError(f"{job.resource} runs in client mode only. Remove --deploy-mode cluster.")
-    settings = _settings(conf, gang)
-    initial = sizing.initial_executors(conf)
+    read: list[str] = []
+    roles, bases = job.roles, {}
+    for role in roles:
+        bases[role] = read_pod_template(job, role, read)
+        if role == DRIVER:
+            job = replace(job, driver_environment=templates.driver_variables(job, bases[role]))
+    check_submission(job)
+    in_driver = conf_of(job, EXECUTOR)
+    settings = _settings(job, gang)
+    initial = sizing.initial_executors(in_driver)
     executors = sizing.gang_executors(job, initial)
-    notices = [*job.notices, *_notices(job, conf, initial, executors)]
+    notices = [*job.notices, *read, *_notices(job, in_driver, initial, executors)]
+    admit_only = job.cluster_mode and settings.gang == "admit"
+    if executors and not admit_only:
+        check_allocator(job)
 
-    roles = keys.ROLES if job.cluster_mode else (EXECUTOR,)
-    bases = {role: read_pod_template(conf, role) for role in roles}
     scheduler = templates.choose_scheduler(conf, bases)
     added = dict(job.repairs) | {templates.scheduler_key(role): scheduler for role in roles}
-    added |= without_volcano_step(conf, notices)
-    if conf.get(_BATCH_SIZE, values.positive) is None and executors:
+    added |= without_volcano_step(job, notices)
+    if in_driver.get(_BATCH_SIZE, values.positive) is None and executors:
         added[_BATCH_SIZE] = str(max(executors, _default_batch_size(job)))
     built = {}
     for role, base in bases.items():
         built[role], overrides = templates.build_template(
-            conf, role, base, group=name, scheduler=scheduler, notices=notices
+            job, role, base, group=name, scheduler=scheduler, notices=notices
         )
         added |= overrides
 
     sizes = {role: sizing.size_of(job, role, notices) for role in roles}
-    final = conf_of(replace(job, conf={**job.conf, **added}))
-    pods = {role: predict_pod(job, final, role, built[role], sizes[role]) for role in roles}
+    final = replace(job, conf={**job.conf, **added})
+    pods = {r: predict_pod(job, conf_of(final, r), r, built[r], sizes[r]) for r in roles}
     counts = {DRIVER: 1, EXECUTOR: executors}
-    admit_only = job.cluster_mode and settings.gang == "admit"
     pod_group = plan_group(
         job,
         conf,
@@ -104,7 +109,8 @@ def _plan(job: Job, name: str, gang: Literal["reserve", "admit"] | None) -> JobP
     )
 
 
-def _settings(conf: Conf, gang: Literal["reserve", "admit"] | None) -> Settings:
+def _settings(job: Job, gang: Literal["reserve", "admit"] | None) -> Settings:
+    conf, in_driver = conf_of(job), conf_of(job, EXECUTOR)
     handover_timeout = keys.HANDOVER_TIMEOUT.value(conf)
     if handover_timeout < 1:
         raise conf.error(
@@ -119,7 +125,9 @@ def _settings(conf: Conf, gang: Literal["reserve", "admit"] | None) -> Settings:
         wait_for_completion=conf.get_or(
             "spark.kubernetes.submission.waitAppCompletion", values.boolean, True
         ),
-        dynamic_allocation=conf.get_or(sizing.DYNAMIC_ALLOCATION, values.boolean, False),
+        dynamic_allocation=in_driver.get_or(sizing.DYNAMIC_ALLOCATION, values.boolean, False),
+        mask_log=keys.MASK_LOG.value(conf),
+        pending_cap=sizing.pending_cap(job),
     )
 
 

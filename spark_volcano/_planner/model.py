@@ -5,7 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from spark_volcano._core.marks import Object
+from spark_volcano._core.marks import DRIVER, EXECUTOR, Object
+
+GROUP = "group"
+"""Names the PodGroup's template, beside those of the roles."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,19 @@ class Job:
     repairs: Mapping[str, str] = field(default_factory=dict, repr=False)
     """Keys of `conf` that Spark sees only if they are passed again with `--conf`."""
     notices: tuple[str, ...] = ()
+    system_properties: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """Those of spark-submit's JVM, as far as they are known."""
+    driver_environment: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """What the driver's template sets on Spark's container, once the planner has read it."""
+    templates: Mapping[str, bytes | Object] = field(default_factory=dict, repr=False)
+    """By role or `GROUP`: what stands in for the file that the template's key names."""
+    reads_files: bool = True
+    """False where the keys are a stranger's: a template is then in `templates`, or refused."""
+
+    @property
+    def roles(self) -> tuple[str, ...]:
+        """Those that run as pods."""
+        return (DRIVER, EXECUTOR) if self.cluster_mode else (EXECUTOR,)
 
 
 @dataclass(frozen=True)
@@ -46,6 +62,10 @@ class Settings:
     on_signal: Literal["cancel", "detach"]
     wait_for_completion: bool
     dynamic_allocation: bool
+    mask_log: bool = True
+    """Whether secrets are masked in the driver's output. Our own messages always mask them."""
+    pending_cap: int | None = None
+    """How many executors Spark lets be pending at a time, where a key limits that."""
 
 
 @dataclass(frozen=True)

@@ -21,10 +21,27 @@ _REFERENCE = re.compile(
     r"|^spark\.kubernetes\.(kerberos\.tokenSecret\.|container\.image\.pullSecrets$)"
     r"|(?i:[._-]providers?|file|[._-]path|[._-]enabled)$"
 )
+# Spark masks these beside their key, but they describe a secret and are none: `secretScope=prod`.
+_DESCRIBES = re.compile(
+    r"(?:(?:^|[._-])(?i:DESCRIPTIONS)|(?<=[a-z0-9])(?=[A-Z])(?i:DESCRIPTIONS))s?$"
+    r"|(?i:tokeniz|(?:max|min|num|total)[\w.-]*tokens$)".replace(
+        "DESCRIPTIONS",
+        "algorithm|alias|arn|audience|backend|bucket|class|column|count|dir|directory|domain|"
+        "duration|encoding|endpoint|engine|env|environment|expiration|expiry|factory|field|format|"
+        "host|impl|interval|issuer|kind|label|length|lifetime|limit|location|method|mode|model|"
+        "mount|ms|name|namespace|path|policy|port|prefix|profile|project|ratio|region|retries|"
+        "role|scheme|scope|seconds|service|size|source|stage|store|strategy|suffix|table|"
+        "timeout|ttl|type|uri|url|user|username|vault|version",
+    )
+)
+_NAMES_THE_SECRET = re.compile(r"(?i)(secret|password|token|key|credential)s?$")
+_COMMON_WORD = re.compile(r"(?i)default|none|null|local|prod(uction)?|staging|test|development")
+_LOOKS_RANDOM = re.compile(r"(?<![A-Za-z0-9])(?=[A-Za-z]*[0-9])(?=[0-9]*[A-Za-z])[A-Za-z0-9]{16}")
 _NAME = re.compile(r"""(?<![\w.-])([\w.-]+)(?:=|\\?["']\s*[:=]\s*|(["']?,?\s+)(?!--))""")
 _VALUE = re.compile(r"""\\?"([^"]*?)\\?"|'([^']*)'|\{([^{}]*)\}|["']?([^\s&;"']+)""")
 _URL_PASSWORD = re.compile(
     r"""://[^\s/:@"']*:([^\s/"]+)@|://([^\s/:@"']{20,})@(?![\w-]+\.(?:dfs|blob)\.)"""
+    r"""|[?&](?i:sig|[\w-]{0,20}signature)=([^\s&"':]+)"""
 )
 
 
@@ -77,7 +94,8 @@ class Redactor:
         return "".join([*parts, line[done:]])
 
     def holds_secret(self, key: str, value: str) -> bool:
-        return any(self._secrets_of(key, value))
+        """Errs towards yes: it decides what is written down beside the key."""
+        return self._is_secret_value(key, value) or any(self._secrets_of(key, value))
 
     def value(self, key: str, value: str) -> str:
         return MASK if self.holds_secret(key, value) else value
@@ -126,15 +144,16 @@ class Redactor:
         return not is_switch and self._matches(key) and not _REFERENCE.search(key)
 
     def _secrets_of(self, key: str, value: str) -> Iterator[str]:
-        if self._is_secret_value(key, value):
+        if self._is_secret_value(key, value) and not _is_ordinary(key, value):
             yield value
         if not key.startswith("spark.redaction."):
             yield from self._embedded(value)
 
     def _embedded(self, text: str) -> Iterator[str]:
         for name, (start, end) in self._found(text):
-            if not name or self._is_secret_value(name, text[start:end]):
-                yield text[start:end]
+            value = text[start:end]
+            if not name or (self._is_secret_value(name, value) and not _is_ordinary(name, value)):
+                yield value
 
     def _found(self, text: str) -> Iterator[tuple[str, tuple[int, int]]]:
         """Each `token=x`, `"token": "x"`, `--token x` and `user:x@host`: the name and x's place."""
@@ -143,11 +162,25 @@ class Redactor:
             if name.start() < done or (name[2] and not name[1].startswith("--")):
                 continue
             value = _VALUE.match(text, name.end()) if self._matches(name[1]) else None
-            if value and value.lastindex and value[value.lastindex]:
+            if value and value.lastindex and not _is_count(name[1], value[value.lastindex]):
                 done = value.end()
                 yield name[1], value.span(value.lastindex)
         for url in _URL_PASSWORD.finditer(text):
             yield "", url.span(url.lastindex or 0)
+
+
+def _is_ordinary(key: str, value: str) -> bool:
+    """Whether a value is a word that the log may hold for other reasons, whatever its key says."""
+    if not _DEFAULT.search(key) or _LOOKS_RANDOM.search(value):
+        return False  # The user's own rule is taken at its word.
+    if _DESCRIBES.search(key):
+        return True
+    return bool(_COMMON_WORD.fullmatch(value)) and not _NAMES_THE_SECRET.search(key)
+
+
+def _is_count(name: str, value: str) -> bool:
+    """Such as `tokens=512`, or nothing at all."""
+    return not value or bool("tokens" in name.lower() and re.fullmatch(r"[0-9]{1,9}[,.)}]?", value))
 
 
 def _shortened(message: str) -> str:

@@ -4,10 +4,10 @@ import shlex
 
 import pytest
 
+from spark_volcano import plan
 from spark_volcano._cli import dispatch
 from spark_volcano._cli.commands import COMMANDS
 from spark_volcano._cli.own_options import parse_own_options
-from spark_volcano._planner.output.plan import plan
 
 
 @pytest.fixture(autouse=True)

@@ -11,10 +11,10 @@ from pathlib import Path
 import pytest
 import yaml
 
+from spark_volcano import plan
 from spark_volcano._cli.plan import plan_command, render_command
 from spark_volcano._errors import InputError
 from spark_volcano._planner.inputs.properties import parse_properties
-from spark_volcano._planner.output.plan import plan
 from spark_volcano._planner.output.render import write_templates
 from tests.planner.jobs import (
     CLUSTER,

@@ -22,7 +22,8 @@ PROPERTIES = {
     "20,000 keys": "".join(f"spark.a{n} 1\n" for n in range(job.MAX_KEYS + 1)),
     "1,000 secrets": "".join(f"spark.token{n} s{n}\n" for n in range(redact.MAX_SECRETS + 1)),
     "10,000 taints": "spark.volcano.driver.tolerations " + "a," * (values.MAX_TOLERATIONS + 1),
-    "longer than 4 MiB": f"spark.a {'-' * 50_000}\nspark.executor.memory " + "${spark.a}" * 90,
+    "longer than 4 MiB": f"spark.a {'-' * 50_000}\nspark.driver.memoryOverhead "
+    + "${spark.a}" * 90,
 }
 
 

@@ -2,11 +2,11 @@ import json
 
 import pytest
 
+from spark_volcano import plan
 from spark_volcano._cli.plan import plan_command, render_command
 from spark_volcano._errors import InputError
-from spark_volcano._planner.output.plan import plan
 from spark_volcano._text.redact import MASK, Redactor
-from tests.planner.jobs import CLUSTER, DRIVER_FILE, job, words, write
+from tests.planner.jobs import CLUSTER, DRIVER_FILE, cluster, job, words, write
 
 SECRET = "s3cr3t-v4lue"
 TEMPLATE = {
@@ -62,7 +62,8 @@ def test_the_commands_print_no_secret(capsys, tmp_path):
         f"spark.volcano.token={SECRET}",
         f"spark.my.password={SECRET} spark.executor.memory={SECRET}",
         f"--master https://me:{SECRET}@host spark.volcano.queue=a",
-        f"{DRIVER_FILE}=https://host/pod.yaml?token={SECRET}",
+        f"{DRIVER_FILE}=ftp://127.0.0.1/pod.yaml?token={SECRET}",
+        f"{DRIVER_FILE}=ftp://127.0.0.1/pod.yaml?X-Amz-Signature={SECRET}",
         f"--conf spark.my.password:{SECRET}",
         f"--conf 'spark.my.password {SECRET}'",
         f"--password={SECRET}",
@@ -94,3 +95,47 @@ def test_a_known_secret_is_masked_in_any_spelling(spelling):
 def test_a_name_that_sounds_secret_leaves_the_plan_whole():
     planned = plan(words(f"{CLUSTER} --name token-refresh spark.volcano.queue=secret-ops"))
     assert MASK not in f"{planned} {planned.to_dict()}"
+
+
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [
+        ("spark.x.secretScope", "sales"),
+        ("spark.x.secretFlavor", "prod"),
+        ("spark.x.token.type", "bearer"),
+        ("spark.x.tokenizer", "bert-base"),
+        ("spark.x.maxTokens", "100000"),
+        ("spark.x.secretsmanager.region", "eu-west-1"),
+        ("spark.executorEnv.SECRET_NAME", "orders"),
+    ],
+)
+def test_a_word_that_describes_a_secret_is_masked_only_beside_its_key(key, value):
+    redactor = Redactor({key: value}, ["--secret-scope", value])
+    assert redactor.text(f"reading {value} now") == f"reading {value} now"
+    assert redactor.text(f"({key},{value})") == f"({key},{MASK})"
+
+
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [
+        ("spark.db.password", "prod"),
+        ("spark.db.password.prod", "sunshine"),
+        ("spark.x.secretReport", "sunshine"),
+        ("spark.x.token.name", "a1b2c3d4e5f6a7b8c9d0"),
+        ("spark.vault.secret_id", "1b2c3d4e-0000-4000-8000-1b2c3d4e5f6a"),
+        ("spark.jdbc.url", "private-address"),
+    ],
+)
+def test_a_real_secret_is_masked_anywhere(key, value):
+    redactor = Redactor({key: value, "spark.redaction.regex": "jdbc"})
+    assert redactor.text(f"reading {value} now") == f"reading {MASK} now"
+
+
+def test_a_count_of_tokens_is_no_secret():
+    assert Redactor({}).text("num_tokens=512 token=512") == f"num_tokens=512 token={MASK}"
+
+
+def test_masking_of_the_log_can_be_turned_off():
+    assert cluster().settings.mask_log
+    assert not cluster("spark.volcano.maskLog=false").settings.mask_log
+    assert SECRET not in str(plan(["-c", "spark.volcano.maskLog=false", *secret_job()]).to_dict())

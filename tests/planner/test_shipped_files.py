@@ -6,8 +6,8 @@ import shlex
 import pytest
 import yaml
 
+from spark_volcano import plan
 from spark_volcano._planner.inputs import keys
-from spark_volcano._planner.output.plan import plan
 from tests.planner.jobs import ROOT, client, cluster, requests
 
 

@@ -15,15 +15,41 @@ _FORMER_KEYS = {
     "spark.driver.memoryOverhead": "spark.yarn.driver.memoryOverhead",
     "spark.executor.memoryOverhead": "spark.yarn.executor.memoryOverhead",
 }
+# Spark puts a key's default for a reference to one that is not set.
+_DEFAULTS = {
+    "spark.kubernetes.namespace": "default",
+    "spark.kubernetes.memoryOverheadFactor": "0.1",
+    "spark.dynamicAllocation.minExecutors": "0",
+    "spark.memory.offHeap.size": "0",
+} | {
+    f"spark.{role}.{name}": value
+    for role in ("driver", "executor")
+    for name, value in (("cores", "1"), ("memory", "1g"), ("memoryOverheadFactor", "0.1"))
+}
+DRIVER_VARIABLES = "spark.kubernetes.driverEnv."
 
 
 class Conf:
-    """A parser raises ValueError with the problem and the fix; this adds the key and the value."""
+    """The keys as one of Spark's processes reads them.
 
-    def __init__(self, values: Mapping[str, str], environment: Mapping[str, str] | None) -> None:
-        """`environment` is None where a driver pod, with variables of its own, reads the keys."""
+    A parser raises ValueError with the problem and the fix; this adds the key and the value.
+    """
+
+    def __init__(
+        self,
+        values: Mapping[str, str],
+        environment: Mapping[str, str] | None,
+        system_properties: Mapping[str, str] | None = None,
+        *,
+        in_driver_pod: bool = False,
+    ) -> None:
         self._values = values
-        self._environment = environment
+        self._in_driver_pod = in_driver_pod
+        self._sources: dict[str | None, tuple[Mapping[str, str], ...]] = {
+            None: (values, _DEFAULTS),
+            "env": (environment or {},),
+            "system": (system_properties or {},),
+        }
 
     def __contains__(self, key: str) -> bool:
         return self._spelled(key) in self._values
@@ -31,10 +57,13 @@ class Conf:
     def get(self, key: str, parse: Callable[[str], T]) -> T | None:
         if key not in self:
             return None
+        text = ""
         try:
-            return parse(self._substitute(self._values[self._spelled(key)]).strip())
+            text = self._substitute(self._values[self._spelled(key)]).strip()
+            return parse(text)
         except ValueError as error:
-            raise self.error(key, str(error)) from None
+            left = None if text.startswith("{") else _REFERENCE.search(text)  # JSON may hold one.
+            raise self.error(key, self._unresolved(left) if left else str(error)) from None
 
     def get_or(self, key: str, parse: Callable[[str], T], default: T) -> T:
         value = self.get(key, parse)
@@ -63,14 +92,19 @@ class Conf:
         return former if former and former in self._values and key not in self._values else key
 
     def _substitute(self, value: str) -> str:
+        """As in Spark, a reference to nothing stays as it is."""
+        start = 0
         for _ in range(_MAX_SUBSTITUTIONS):
-            match = _REFERENCE.search(value)
-            if not match:
+            known = (
+                (match, source[match[2]])
+                for match in _REFERENCE.finditer(value, start)
+                for source in self._sources.get(match[1], ())
+                if match[2] in source
+            )
+            if not (found := next(known, None)):
                 return value
-            known = {None: self._values, "env": self._environment}.get(match[1]) or {}
-            if match[2] not in known:
-                raise ValueError(f"cannot tell what Spark will put for {match[0]}. Write it out.")
-            value = value[: match.start()] + known[match[2]] + value[match.end() :]
+            start, end = found[0].span()
+            value = value[:start] + found[1] + value[end:]
             if len(value) > MAX_BYTES:
                 raise ValueError(
                     f"its ${{...}} references make it longer than {MAX_BYTES >> 20} MiB. Use fewer."
@@ -79,3 +113,16 @@ class Conf:
             f"its ${{...}} references go round in a circle, or number {_MAX_SUBSTITUTIONS} or "
             "more. Write the value out."
         )
+
+    def _unresolved(self, reference: re.Match[str]) -> str:
+        whole, kind, name = reference[0], reference[1], reference[2]
+        if kind == "env" and self._in_driver_pod:
+            return (
+                f"the driver fills in {whole} from its own pod's variables, not from yours. "
+                f"Write it out, or set {DRIVER_VARIABLES}{name}."
+            )
+        if kind == "env":
+            return f"the variable {name} is not set. Write it out, or export {name}."
+        if not kind and not name.startswith("spark."):
+            return f"{whole} names no key. Write it out, or write ${{env:{name}}} for a variable."
+        return f"cannot tell what Spark will put for {whole}. Write it out."

@@ -1,15 +1,20 @@
 """Gather a job's keys from every place that spark-submit reads, in its order."""
 
+import contextlib
 import os
+import pwd
 import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from spark_volcano._core.marks import DRIVER, Object
 from spark_volcano._errors import InputError
 from spark_volcano._planner.inputs import arguments, installation, keys, values
 from spark_volcano._planner.inputs.arguments import CommandLine
-from spark_volcano._planner.inputs.conf import Conf
+from spark_volcano._planner.inputs.conf import DRIVER_VARIABLES, Conf
+from spark_volcano._planner.inputs.invented import invented_keys
 from spark_volcano._planner.inputs.properties import read_properties
 from spark_volcano._planner.inputs.typos import check_spelling
 from spark_volcano._planner.model import Job
@@ -18,6 +23,7 @@ from spark_volcano._text.redact import Redactor
 MAX_KEYS = 20_000
 
 _MODE = "spark.submit.deployMode"
+_SHARED_FACTOR = "spark.kubernetes.memoryOverheadFactor"
 _KEY_OF_VARIABLE = {
     "DEPLOY_MODE": _MODE,
     "MASTER": "spark.master",
@@ -39,11 +45,35 @@ def read_job(args: Sequence[str], env: Mapping[str, str], *, need_application: b
         settings, hidden = _gather(line, home, env)
     with Redactor(settings, args).errors():
         check_spelling(settings)
-        return _job(line, home, env, settings, hidden)
+        return _job(line, home, env, settings, hidden, _of_any_jvm() | _of_submit(settings, env))
 
 
-def conf_of(job: Job) -> Conf:
-    return Conf(job.conf, None if job.cluster_mode else job.environment)
+def job_from_conf(
+    conf: Mapping[str, str],
+    *,
+    templates: Mapping[str, Object] | None = None,
+    resource: str | None = None,
+) -> Job:
+    """A job of these keys alone: neither this nor its plan reads a file, a variable or a URL.
+
+    `templates` are by role, or `GROUP`. Spark's version is `spark.volcano.sparkVersion`.
+    """
+    _check_count(conf)
+    with Redactor(conf).errors():
+        check_spelling(conf)
+        job = _job(CommandLine((), (), resource, (), 0), None, {}, conf, {}, {})
+    return replace(job, templates=dict(templates or {}), reads_files=False)
+
+
+def conf_of(job: Job, role: str = DRIVER) -> Conf:
+    """The keys as read by the process that builds the role's pod."""
+    if role == DRIVER or not job.cluster_mode:
+        return Conf(job.conf, job.environment, job.system_properties)
+    variables = {**job.driver_environment, **Conf(job.conf, None).under(DRIVER_VARIABLES)}
+    # spark-submit fills this one in before it hands the keys to the driver.
+    factor = conf_of(job).get(_SHARED_FACTOR, str)
+    handed = job.conf if factor is None else {**job.conf, _SHARED_FACTOR: factor}
+    return Conf(handed, variables, _of_driver(job.conf), in_driver_pod=True)
 
 
 def is_kubernetes(master: str | None) -> bool:
@@ -63,8 +93,7 @@ def _gather(
     typed = line.conf()
     typed |= {arguments.KEY_OF_OPTION[o]: v for o, v in line.given if o in arguments.KEY_OF_OPTION}
     settings |= typed
-    if len(settings) > MAX_KEYS:
-        raise InputError(f"The job has more than {MAX_KEYS:,} keys. Check its properties files.")
+    _check_count(settings)
     hidden = {k: path for k, path in hidden.items() if k not in typed and k.startswith("spark.")}
     return _java_properties(settings, env) | settings, hidden
 
@@ -82,25 +111,47 @@ def _properties_files(
     yield from map(Path, [*named, *line.values("--extra-properties-file")])
 
 
+def _check_count(settings: Mapping[str, str]) -> None:
+    if len(settings) > MAX_KEYS:
+        raise InputError(f"The job has more than {MAX_KEYS:,} keys. Check its properties files.")
+
+
 def _java_properties(settings: Mapping[str, str], env: Mapping[str, str]) -> dict[str, str]:
     """A JVM's `-Dspark.*` options fill the keys that nothing else sets."""
-    of_driver = _defined(
+    of_submit = {k: v for k, v in _of_submit(settings, env).items() if k.startswith("spark.")}
+    of_driver = _of_driver(settings)
+    return {k: v for k, v in of_driver.items() if k.startswith(_READ_BY_THE_DRIVER)} | of_submit
+
+
+def _of_driver(settings: Mapping[str, str]) -> dict[str, str]:
+    return _defined(
         settings.get("spark.driver.defaultJavaOptions"),
         settings.get("spark.driver.extraJavaOptions"),
     )
-    of_submit = _defined(env.get("JAVA_TOOL_OPTIONS"), env.get("SPARK_SUBMIT_OPTS"))
-    if settings.get(_MODE) != "cluster":
-        return of_submit | of_driver
-    return {k: v for k, v in of_driver.items() if k.startswith(_READ_BY_THE_DRIVER)} | of_submit
+
+
+def _of_submit(settings: Mapping[str, str], env: Mapping[str, str]) -> dict[str, str]:
+    """The system properties of spark-submit's JVM, which in client mode is the driver."""
+    found = _defined(env.get("JAVA_TOOL_OPTIONS"), env.get("SPARK_SUBMIT_OPTS"))
+    return found if settings.get(_MODE) == "cluster" else found | _of_driver(settings)
+
+
+def _of_any_jvm() -> dict[str, str]:
+    found = {}
+    with contextlib.suppress(OSError, KeyError):  # A removed directory, or a user with no name.
+        found["user.dir"] = os.getcwd()
+        user = pwd.getpwuid(os.getuid())
+        found |= {"user.name": user.pw_name, "user.home": user.pw_dir}
+    return found
 
 
 def _defined(*java_options: str | None) -> dict[str, str]:
     text = " ".join(filter(None, java_options))
     try:
-        words = shlex.split(text) if "-Dspark." in text else []
+        words = shlex.split(text) if "-D" in text else []
     except ValueError:
         words = text.split()
-    pairs = (word[2:].partition("=") for word in words if word.startswith("-Dspark."))
+    pairs = (word[2:].partition("=") for word in words if word.startswith("-D"))
     return {key: value for key, _, value in pairs}
 
 
@@ -110,18 +161,21 @@ def _job(
     env: Mapping[str, str],
     settings: Mapping[str, str],
     hidden: Mapping[str, Path],
+    system_properties: Mapping[str, str],
 ) -> Job:
     kept = {key: value for key, value in settings.items() if key.startswith("spark.")}
     master = kept.get("spark.master")
+    notices = [*_notices(kept, hidden), *invented_keys(kept)]
     queue = line.last("--queue")
     if queue is not None and (master is None or is_kubernetes(master)):
         if line.conf().get(keys.QUEUE.name, queue) != queue:
             raise Conf(kept, env).error(keys.QUEUE.name, f"--queue says {queue}. Keep one of them.")
+        if (displaced := kept.get(keys.QUEUE.name, queue)) != queue:
+            notices.append(f"--queue {queue} wins over {keys.QUEUE.name}={displaced}.")
         kept[keys.QUEUE.name] = queue
 
-    cluster_mode = Conf(kept, env).get(_MODE, values.one_of("client", "cluster")) == "cluster"
-    conf = Conf(kept, None if cluster_mode else env)
-    notices = list(_notices(kept, hidden))
+    conf = Conf(kept, env, system_properties)
+    cluster_mode = conf.get(_MODE, values.one_of("client", "cluster")) == "cluster"
     version, release = _version(conf, home, notices)
     for option, first in arguments.FIRST_VERSION_OF_OPTION.items():
         if version < first and line.values(option):
@@ -145,6 +199,7 @@ def _job(
         environment=env,
         repairs={key: kept[key] for key in hidden},
         notices=tuple(notices),
+        system_properties=system_properties,
     )
 
 

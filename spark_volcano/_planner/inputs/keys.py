@@ -62,6 +62,7 @@ HANDOVER_TIMEOUT = Key(f"{PREFIX}handover.timeout", values.seconds, "10m")
 ON_SIGNAL: Key[Literal["cancel", "detach"]] = Key(
     f"{PREFIX}onSignal", values.one_of("cancel", "detach"), "cancel"
 )
+MASK_LOG = Key(f"{PREFIX}maskLog", values.boolean, "true")
 SPARK_VERSION = Key(f"{PREFIX}sparkVersion", values.spark_version, clearable=True)
 
 GROUP_LABEL_PREFIX = f"{PREFIX}podGroup.label."
@@ -81,6 +82,7 @@ KEYS: tuple[Key[Any], ...] = (
     HANDOVER_PRIORITY_CLASS,
     HANDOVER_TIMEOUT,
     ON_SIGNAL,
+    MASK_LOG,
     SPARK_VERSION,
 )
 PREFIXES = (GROUP_LABEL_PREFIX, GROUP_ANNOTATION_PREFIX)

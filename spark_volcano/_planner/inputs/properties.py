@@ -1,6 +1,5 @@
 """Java properties files, as Spark reads them."""
 
-import codecs
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -8,6 +7,8 @@ from pathlib import Path
 from spark_volcano._errors import InputError
 from spark_volcano._text.documents import read_bytes
 
+_MARK = "\ufeff"
+"""To Java, a byte-order mark is the first letter of a key."""
 _BLANK = " \t\f"
 _TRIMMED = "".join(chr(code) for code in range(33) if chr(code) not in "\r\n")
 _KEY_END = re.compile(r"\\.|([=: \t\f])", re.DOTALL)
@@ -21,20 +22,21 @@ def read_properties(path: Path) -> tuple[dict[str, str], set[str]]:
     """The file's keys, and those of them that a byte-order mark hides from Spark."""
     if path.exists() and not path.is_file():
         raise InputError(f"{path} is not a regular file, which Spark requires. Save it as one.")
-    data = read_bytes(path)
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in data:
+    text = read_bytes(path).decode(errors="replace")
+    if "\0" in text:
         raise InputError(f"{path} is UTF-16 or binary, and Spark reads UTF-8. Save it as UTF-8.")
-    text = data.decode(errors="replace")
-    meant = parse_properties(text.removeprefix("\ufeff"), str(path))
-    if not text.startswith("\ufeff"):
-        return meant, set()
-    seen = parse_properties(text, str(path))
-    return meant, {key for key, value in meant.items() if seen.get(key) != value}
+    found: dict[str, str] = {}
+    hidden: dict[str, bool] = {}
+    for seen, value in parse_properties(text, str(path)).items():
+        key = seen.removeprefix(_MARK)
+        found[key], hidden[key] = value, key != seen
+    return found, {key for key in hidden if hidden[key]}
 
 
 def parse_properties(text: str, source: str) -> dict[str, str]:
     properties = {}
     for number, line in _logical_lines(text):
+        line = re.sub(f"^{_MARK}[{_BLANK}]+", _MARK, line)
         end = next((match.start() for match in _KEY_END.finditer(line) if match[1]), len(line))
         value = _SEPARATOR.sub("", line[end:], count=1)
         where = f"{source}:{number}"

@@ -105,7 +105,7 @@ def _likely(key: str) -> str | None:
     if f"spark.{key}" in WATCHED:
         return f"spark.{key}"
     # What stands before an odd space, without the quotes or the flag of a pasted command.
-    word = next(iter(key.split()), "").strip("\ufeff\u200b'\"")
+    word = next(iter(key.split()), "").strip("'\"")
     if found := likely_meant(word, WATCHED):
         return found
     segments = key.split(".", 6)

@@ -86,6 +86,9 @@ def mebibytes(text: str, version: tuple[int, int], *, bare: int | None = MIB) ->
         raise ValueError("write a whole number and a unit, such as 512m or 4g.")
     number, fraction, letter, binary, in_bytes = match.groups()
     unit = 1024 ** ("kmgtp".index(letter) + 1) if letter else 1 if in_bytes else bare
+    if fraction and not letter and not in_bytes:
+        likely = f"{math.ceil(Fraction(number + fraction) * 1024)}m"
+        raise ValueError(f"write a whole number and a unit: {text}g would be {likely}.")
     if unit is None:
         likely = f"{number}g" if int(number) < 256 else f"{number}m"
         likely = f"{int(number) // MIB}m" if int(number) >= 64 * MIB else likely

@@ -25,7 +25,7 @@ def plan_group(
     pods: list[Object],
     notices: list[str],
 ) -> Object:
-    base = copy.deepcopy(read_group_template(conf, notices))
+    base = copy.deepcopy(read_group_template(job, notices))
     spec = base.get("spec", {})
     base.get("metadata", {}).pop("generateName", None)
     if spec.get("minMember", min_member) != min_member:
@@ -71,6 +71,11 @@ def _queue(conf: Conf, spec: Object, pods: Iterable[Object], notices: list[str])
     )
     queue: str = keys.QUEUE.given(conf) or spec.get("queue") or next(iter(annotated), "")
     queue = queue or keys.QUEUE.value(conf)
+    if spec.get("queue", queue) != queue:
+        notices.append(
+            f"The queue is {queue}, from --queue or {keys.QUEUE.name}, "
+            f"not the template's {spec['queue']}."
+        )
     for other in annotated:
         if other != queue:
             notices.append(

@@ -114,7 +114,7 @@ def _image(job: Job, conf: Conf, role: str, spec: Object, container: Object) -> 
     """Without an image key the container has no image: Spark never takes a template's."""
 
     def image(text: str) -> str:
-        if len(text.split()) != 1 or text[0] in "'\"":
+        if len(text.split()) != 1 or text[0] in "'\"" or "${" in text:
             raise ValueError("write the name of an image, such as spark:4.1.1.")
         if job.spark_release and job.spark_version >= (4, 1):
             return text.replace("{{SPARK_VERSION}}", job.spark_release)

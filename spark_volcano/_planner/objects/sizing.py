@@ -1,6 +1,7 @@
 """What Spark will request: the size of its containers, and the number of executors."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
 from functools import partial
 
 from spark_volcano._core import names
@@ -17,17 +18,18 @@ DRIVER_MASTER = "spark.kubernetes.driver.master"
 
 _LEAST_HEAP_MIB = 450
 _SHARED_FACTOR = "spark.kubernetes.memoryOverheadFactor"
-_CAPS = {
+_PENDING_CAPS = {
     "spark.kubernetes.allocation.maxPendingPods": (3, 5),
     "spark.kubernetes.allocation.maxPendingPodsPerRp": (4, 1),
-    "spark.kubernetes.allocation.maximum": (4, 1),
 }
+_TOTAL_CAP = {"spark.kubernetes.allocation.maximum": (4, 1)}
+_SHARE = re.compile(r"0?\.[0-9]+|[0-9]{1,3}(\.[0-9]+)?\s*%")
 
 
 def size_of(job: Job, role: str, notices: list[str]) -> Size:
-    conf = conf_of(job)
+    conf = conf_of(job, role)
     cpu_key = f"spark.{role}.cores"
-    cpu = str(conf.get_or(cpu_key, values.positive, 1))
+    cpu = str(conf.get_or(cpu_key, partial(_whole_cores, role=role), 1))
     request_key = f"spark.kubernetes.{role}.request.cores"
     if request := conf.get(request_key, values.cores):
         cpu, cpu_key = request, request_key
@@ -59,9 +61,9 @@ def initial_executors(conf: Conf) -> int:
 
 def gang_executors(job: Job, initial: int) -> int:
     """How many must start with the driver."""
-    conf = conf_of(job)
+    conf = conf_of(job, EXECUTOR)
     key = keys.MIN_EXECUTORS.name
-    gang = conf.get_or(key, keys.MIN_EXECUTORS.parse, initial)
+    gang = conf_of(job).get_or(key, keys.MIN_EXECUTORS.parse, initial)
     if runs_alone(conf):
         return 0
     if gang > initial:
@@ -77,13 +79,56 @@ def gang_executors(job: Job, initial: int) -> int:
             f"A gang of {gang} executors is above the limit of {MAX_GANG_EXECUTORS}. "
             f"Set {key} lower: the other executors join as room allows."
         )
-    for cap, since in _CAPS.items():
-        if job.spark_version >= since and conf.get_or(cap, values.positive, gang) < gang:
+    # In cluster mode executors start one by one. In client mode none starts until all exist.
+    for cap, most in _caps(job, _TOTAL_CAP | ({} if job.cluster_mode else _PENDING_CAPS)).items():
+        if most < gang:
             raise conf.error(
                 cap,
                 f"the gang needs {gang} executors at once. Raise it to {gang}, or lower {key}.",
             )
     return gang
+
+
+def pending_cap(job: Job) -> int | None:
+    return min(_caps(job, _PENDING_CAPS).values(), default=None)
+
+
+def _caps(job: Job, first_versions: Mapping[str, tuple[int, int]]) -> dict[str, int]:
+    conf = conf_of(job, EXECUTOR)
+    return {
+        key: conf.get_or(key, values.positive, 0)
+        for key, since in first_versions.items()
+        if job.spark_version >= since and key in conf
+    }
+
+
+def _whole_cores(text: str, role: str) -> int:
+    if re.fullmatch(r"[0-9]*\.[0-9]*[1-9]0*|[0-9]+m", text):
+        raise ValueError(
+            "write a whole number, 1 or more. "
+            f"For a part of a CPU, set spark.kubernetes.{role}.request.cores={text}."
+        )
+    return values.positive(text)
+
+
+def _overhead_size(text: str, job: Job, role: str) -> int:
+    if _SHARE.fullmatch(text):
+        share = float(text.rstrip("%")) / (100 if text.endswith("%") else 1)
+        raise ValueError(
+            "this key takes a size, such as 512m. "
+            f"For a share of the heap, set spark.{role}.memoryOverheadFactor={share:g}."
+        )
+    return values.mebibytes(text, job.spark_version)
+
+
+def _factor(text: str, role: str) -> float:
+    is_size = re.fullmatch(r"(?i)[0-9.]+\s*[kmgt]i?b?", text)
+    if is_size or (re.fullmatch("[0-9]{4,9}", text) and int(text) > 1000):
+        raise ValueError(
+            "write a fraction of the heap, such as 0.2. "
+            f"For a size, set spark.{role}.memoryOverhead={text}."
+        )
+    return values.factor(text)
 
 
 def _origin(conf: Conf, key: str) -> str:
@@ -92,11 +137,11 @@ def _origin(conf: Conf, key: str) -> str:
 
 def _language(job: Job, conf: Conf) -> str:
     """Only a cluster-mode submission looks at the application's file name."""
-    if not job.cluster_mode:
+    if not job.cluster_mode or not job.resource:
         return conf.get_or(
             "spark.kubernetes.resource.type", values.one_of("java", "python", "r"), "java"
         )
-    resource = job.resource or ""
+    resource = job.resource
     return (
         "python" if resource.endswith(".py") else "r" if resource.endswith((".R", ".r")) else "java"
     )
@@ -108,7 +153,7 @@ def _memory(job: Job, conf: Conf, role: str, notices: list[str]) -> Iterator[tup
     heap = conf.get_or(key, partial(size, bare=None), 1024)
     if heap < _LEAST_HEAP_MIB and not conf.under("spark.testing"):
         problem = f"Spark does not start with a heap below {_LEAST_HEAP_MIB}m. Raise it."
-        if role == EXECUTOR or not heap:
+        if (role == EXECUTOR and not runs_alone(conf)) or not heap:
             raise conf.error(key, problem)
         notices.append(str(conf.error(key, problem)))
     yield "heap", heap, _origin(conf, key)
@@ -138,14 +183,14 @@ def _memory(job: Job, conf: Conf, role: str, notices: list[str]) -> Iterator[tup
 
 
 def _overhead(job: Job, conf: Conf, role: str, heap: int, notices: list[str]) -> tuple[int, str]:
-    size = partial(values.mebibytes, version=job.spark_version)
+    size, as_factor = partial(_overhead_size, job=job, role=role), partial(_factor, role=role)
     is_jvm = not job.cluster_mode or _language(job, conf) == "java"
-    factor = conf.get_or(_SHARED_FACTOR, values.factor, 0.1 if is_jvm else 0.4)
+    factor = conf.get_or(_SHARED_FACTOR, as_factor, 0.1 if is_jvm else 0.4)
     origin = "default factor" if is_jvm else "default factor for Python and R"
     origin = _SHARED_FACTOR if _SHARED_FACTOR in conf else origin
     key = f"spark.{role}.memoryOverheadFactor"
     if key in conf:
-        factor, origin = conf.get_or(key, values.factor, 0.0), key
+        factor, origin = conf.get_or(key, as_factor, 0.0), key
         if not factor:
             raise conf.error(key, "Spark needs a factor above 0. Write one such as 0.1.")
 

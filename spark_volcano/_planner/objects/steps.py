@@ -1,7 +1,9 @@
 """Spark's feature steps and pod allocators, which can change or bypass what the plan foresees."""
 
-from spark_volcano._planner.inputs import keys, values
-from spark_volcano._planner.inputs.conf import Conf
+from spark_volcano._core.marks import EXECUTOR
+from spark_volcano._planner.inputs import values
+from spark_volcano._planner.inputs.job import conf_of
+from spark_volcano._planner.model import Job
 from spark_volcano._text.spelling import is_slip
 
 _PACKAGE = "org.apache.spark.deploy.k8s.features."
@@ -17,10 +19,11 @@ def excluded_steps_key(role: str) -> str:
     return f"spark.kubernetes.{role}.pod.excludedFeatureSteps"
 
 
-def without_volcano_step(conf: Conf, notices: list[str]) -> dict[str, str]:
+def without_volcano_step(job: Job, notices: list[str]) -> dict[str, str]:
     """The keys that take Spark's own step out: it would make a second group and move the pods."""
     overrides = {}
-    for role in keys.ROLES:
+    for role in job.roles:
+        conf = conf_of(job, role)
         listed = conf.get(steps_key(role), _steps) or []
         others = [step for step in listed if step != VOLCANO_STEP]
         if others != listed:
@@ -31,8 +34,11 @@ def without_volcano_step(conf: Conf, notices: list[str]) -> dict[str, str]:
                 "Resources that it adds are not reserved."
             )
         conf.get(excluded_steps_key(role), _check_excluded)
-    conf.get("spark.kubernetes.allocation.pods.allocator", _check_allocator)
     return overrides
+
+
+def check_allocator(job: Job) -> None:
+    conf_of(job, EXECUTOR).get("spark.kubernetes.allocation.pods.allocator", _check_allocator)
 
 
 def _steps(text: str) -> list[str]:

@@ -9,7 +9,9 @@ from spark_volcano._core.marks import Object
 from spark_volcano._errors import InputError
 from spark_volcano._planner.inputs import keys, values
 from spark_volcano._planner.inputs.conf import Conf
+from spark_volcano._planner.inputs.job import conf_of
 from spark_volcano._planner.inputs.sources import template_key
+from spark_volcano._planner.model import Job
 
 _SCHEDULER_KEY = "spark.kubernetes.scheduler.name"
 
@@ -42,10 +44,10 @@ def choose_scheduler(conf: Conf, bases: Mapping[str, Object]) -> str:
 
 
 def build_template(
-    conf: Conf, role: str, base: Object, *, group: str, scheduler: str, notices: list[str]
+    job: Job, role: str, base: Object, *, group: str, scheduler: str, notices: list[str]
 ) -> tuple[Object, dict[str, str]]:
     """The template, and the keys that keep the user's conf from overriding its marks."""
-    template = copy.deepcopy(base)
+    conf, template = conf_of(job), copy.deepcopy(base)
     metadata, spec = template["metadata"], template["spec"]
     if "nodeName" in spec:
         raise conf.error(
@@ -58,7 +60,7 @@ def build_template(
     if added := keys.TOLERATIONS[role].given(conf):
         both = [*spec.get("tolerations", []), *added]
         spec["tolerations"] = list({json.dumps(t, sort_keys=True): t for t in both}.values())
-    container = _spark_container(conf, role, spec, notices)
+    container = _spark_container(conf_of(job, role), role, spec, notices)
 
     joined = users_mark(conf, role, base, marks.VOLCANO_GROUP_ANNOTATION)
     if joined and joined != group:
@@ -79,6 +81,14 @@ def build_template(
             if (key := f"spark.kubernetes.{role}.{kind}.{name}") in conf:
                 overrides[key] = value
     return template, overrides
+
+
+def driver_variables(job: Job, base: Object) -> dict[str, str]:
+    """What the driver's template sets, in plain text, on Spark's container."""
+    spec = copy.deepcopy(base["spec"])
+    name = _spark_container(conf_of(job), marks.DRIVER, spec, [])
+    own = next(each for each in spec["containers"] if each["name"] == name)
+    return {each.get("name"): each["value"] for each in own.get("env", []) if "value" in each}
 
 
 def users_mark(conf: Conf, role: str, base: Object, name: str) -> str | None:

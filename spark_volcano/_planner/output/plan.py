@@ -8,7 +8,8 @@ from typing import Any
 from spark_volcano._errors import InputError
 from spark_volcano._planner.build import plan_job
 from spark_volcano._planner.inputs.arguments import with_conf
-from spark_volcano._planner.inputs.job import read_job
+from spark_volcano._planner.inputs.submission import missing_parts
+from spark_volcano._planner.model import Job
 from spark_volcano._planner.output.table import explain
 from spark_volcano._text.redact import Redactor
 
@@ -39,18 +40,7 @@ class Plan:
         return self._table
 
 
-def plan(
-    args: Sequence[str | os.PathLike[str]],
-    *,
-    conf: Mapping[str, object] | None = None,
-    env: Mapping[str, str] | None = None,
-) -> Plan:
-    """Plan the job that `spark-submit ARGS` would start. Needs no cluster and no JVM.
-
-    `conf` acts as `--conf` options after those of `args`. `env` replaces `os.environ`.
-    Raises InputError for bad input.
-    """
-    job = read_job(as_arguments(args, conf), os.environ if env is None else env)
+def public_plan(job: Job) -> Plan:
     planned = plan_job(job)
     redactor = Redactor(job.conf, job.application)
     return Plan(
@@ -58,7 +48,7 @@ def plan(
         driver_template=redactor.document(planned.driver_template),
         executor_template=redactor.document(planned.executor_template),
         conf={key: redactor.value(key, value) for key, value in planned.conf.items()},
-        notices=planned.notices,
+        notices=(*planned.notices, *map(redactor.text, missing_parts(job))),
         _table=redactor.text(explain(planned)),
     )
 

@@ -22,6 +22,7 @@ from spark_volcano._planner.inputs.sources import (
     local_path,
     template_key,
 )
+from spark_volcano._planner.inputs.submission import missing_parts
 from spark_volcano._planner.model import Job, JobPlan
 from spark_volcano._planner.objects.steps import VOLCANO_STEP, steps_key
 from spark_volcano._text.documents import dump_documents
@@ -35,6 +36,7 @@ _SUPERVISORS_KEYS = (
     keys.HANDOVER_PRIORITY_CLASS,
     keys.HANDOVER_TIMEOUT,
     keys.ON_SIGNAL,
+    keys.MASK_LOG,
 )
 
 
@@ -87,7 +89,7 @@ def render(job: Job, directory: str | os.PathLike[str]) -> Rendering:
         _check_inputs_survive(job, texts)
         _write(texts, private=bool(sensitive))
 
-    notices = [*_limits(job), *plan.notices]
+    notices = [*_limits(job), *plan.notices, *map(redactor.text, missing_parts(job))]
     notices += [f"{path} holds a secret, so only you can read the files." for path in sensitive]
     if secrets:
         notices.append(f"{_CONF_FILE} leaves out secrets. Pass these again: {', '.join(secrets)}.")
@@ -163,8 +165,7 @@ def _commands(job: Job, out: Path, secrets: list[str], redactor: Redactor) -> tu
 
 def _check_inputs_survive(job: Job, texts: Mapping[Path, str]) -> None:
     conf, line = conf_of(job), parse_arguments(job.options)
-    roles = keys.ROLES if job.cluster_mode else (EXECUTOR,)
-    inputs = [conf.get(key, local_path) for key in (GROUP_FILE_KEY, *map(template_key, roles))]
+    inputs = [conf.get(key, local_path) for key in (GROUP_FILE_KEY, *map(template_key, job.roles))]
     inputs += map(Path, line.values("--properties-file") + line.values("--extra-properties-file"))
     read = {os.path.realpath(path) for path in inputs if path}
     for path in texts:

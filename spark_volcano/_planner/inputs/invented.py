@@ -1,0 +1,49 @@
+"""Keys that sound right and that Spark does not have. It ignores them, so the job still runs."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+_ROLE = r"(?:kubernetes\.)?(?P<role>driver|executor)s?\.(?:pod\.|container\.|resources?\.)?"
+_POD = r"kubernetes\.(?P<role>driver|executor)\.(?:pod\.)?"
+_CPU = "(?:cpus?|cores?)"
+_BOUND = "(?:request|limit)s?"
+_MEANT = {
+    rf"{_ROLE}(?:{_BOUND}\.?mem(?:ory)?|mem(?:ory)?\.?{_BOUND}|memory|mem)": "ROLE.memory",
+    rf"{_ROLE}(?:requests?\.?{_CPU}|{_CPU}\.?requests?)": "kubernetes.ROLE.request.cores",
+    rf"{_ROLE}(?:limits?\.?{_CPU}|{_CPU}\.?limits?)": "kubernetes.ROLE.limit.cores",
+    rf"{_ROLE}{_CPU}": "ROLE.cores",
+    rf"{_ROLE}(?:memory\.?overhead|overhead(?:\.?memory)?)": "ROLE.memoryOverhead",
+    rf"(?:yarn\.)?{_ROLE}(?:memory\.?)?overhead\.?(?:factor|fraction)": "ROLE.memoryOverheadFactor",
+    r"memory\.?overhead\.?factor": "kubernetes.memoryOverheadFactor",
+    r"(?:kubernetes\.)?memory\.?overhead": "ROLE.memoryOverhead",
+    rf"{_ROLE}(?:{_BOUND}\.)?gpus?(?:\.amount)?": "ROLE.resource.gpu.amount",
+    rf"{_ROLE}(?:memory\.)?offheap(?:\.size|\.memory)?": "memory.offHeap.size",
+    r"(?:kubernetes\.)?executors?\.(?:instances|count|num|number|replicas)": "executor.instances",
+    r"(?:kubernetes\.)?num[.-]?executors?": "executor.instances",
+    rf"{_POD}(?:docker\.)?image": "kubernetes.ROLE.container.image",
+    r"kubernetes\.(?:docker\.)?image": "kubernetes.container.image",
+    rf"{_POD}serviceAccount(?:\.?name)?": "kubernetes.authenticate.ROLE.serviceAccountName",
+    r"kubernetes\.(?:authenticate\.)?serviceAccount(?:\.?name)?": (
+        "kubernetes.authenticate.driver.serviceAccountName"
+    ),
+    rf"{_POD}nodeSelector(?:\..*)?": "kubernetes.ROLE.node.selector.NAME",
+    rf"{_POD}(?:affinity.*|(?:pod\.?)?template(?:\.?file)?)": "kubernetes.ROLE.podTemplateFile",
+    r"kubernetes\.pod\.?template(?:\.?file)?": "kubernetes.ROLE.podTemplateFile",
+    rf"{_POD}tolerations?(?:\..*)?": "volcano.ROLE.tolerations",
+    rf"{_POD}priority(?:\.?class(?:\.?name)?)?": "volcano.ROLE.priorityClassName",
+    r"kubernetes\.(?:pod\.)?priority\.?class(?:\.?name)?": "volcano.priorityClassName",
+    r"kubernetes\.(?:scheduler\.)?queue(?:\.?name)?": "volcano.queue",
+}
+_REAL = re.compile(r"spark\.(driver|executor)\.resource\.[^.]+\.(amount|vendor)")
+
+
+def invented_keys(keys: Iterable[str]) -> Iterator[str]:
+    """A notice for each, with the key that was meant."""
+    patterns = {re.compile(rf"spark\.{each}", re.I): meant for each, meant in _MEANT.items()}
+    for key in keys:
+        match = next(filter(None, (pattern.fullmatch(key) for pattern in patterns)), None)
+        if match and not _REAL.fullmatch(key):
+            role = match.groupdict().get("role") or "executor"
+            meant = "spark." + patterns[match.re].replace("ROLE", role.lower())
+            if meant != key:
+                yield f"Spark has no key {key}, and ignores it. Did you mean {meant}?"
