@@ -1,4 +1,4 @@
-"""Gangs for other operators' workloads: one module per kind, and what they share.
+"""Gangs for other operators' workloads: what the modules of `kinds` share.
 
 `convert` turns manifests into manifests. Only `cluster`, `apply` and `follow` reach a cluster.
 """

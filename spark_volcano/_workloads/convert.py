@@ -5,8 +5,9 @@ import os
 from spark_volcano._core.names import is_dns_label, is_dns_subdomain
 from spark_volcano._errors import InputError
 from spark_volcano._text.spelling import is_misspelling
-from spark_volcano._workloads import groups, mpi, ray, spark_application, trainer, volcano_job
+from spark_volcano._workloads import groups
 from spark_volcano._workloads.fields import Document
+from spark_volcano._workloads.kinds import mpi, ray, spark_application, trainer, volcano_job
 from spark_volcano._workloads.model import Cluster, Conversion, Kind, Options
 
 KINDS = [*ray.KINDS, *mpi.KINDS, *trainer.KINDS, *volcano_job.KINDS, *spark_application.KINDS]

@@ -7,11 +7,11 @@ from spark_volcano._core.marks import Object
 from spark_volcano._core.quantity import parse_resources
 from spark_volcano._protocol import pod_state
 from spark_volcano._text.documents import Origins
-from spark_volcano._workloads import ray
 from spark_volcano._workloads.fields import Document
 from spark_volcano._workloads.groups import sizes
+from spark_volcano._workloads.kinds import ray
+from spark_volcano._workloads.kinds.ray_pods import cluster_pods
 from spark_volcano._workloads.model import MINIMUM_ANNOTATION, Conversion, Gang, Options, Role
-from spark_volcano._workloads.ray_pods import cluster_pods
 
 _ENDS = {"Succeeded", "Complete", "Failed", "ValidationFailed"}
 

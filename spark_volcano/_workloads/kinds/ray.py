@@ -9,6 +9,7 @@ from spark_volcano._core.quantity import add, describe, times
 from spark_volcano._workloads import settings
 from spark_volcano._workloads.fields import Document, Field
 from spark_volcano._workloads.groups import Group, Placement, operators_group
+from spark_volcano._workloads.kinds.ray_pods import SUBMITTER_RESOURCES, cluster_pods
 from spark_volcano._workloads.model import (
     MINIMUM_ANNOTATION,
     Conversion,
@@ -18,7 +19,6 @@ from spark_volcano._workloads.model import (
     members_of,
     resources_of,
 )
-from spark_volcano._workloads.ray_pods import SUBMITTER_RESOURCES, cluster_pods
 from spark_volcano._workloads.templates import read_template, role_name
 
 _QUEUE = "volcano.sh/queue-name"

@@ -6,6 +6,13 @@ from spark_volcano._workloads import settings
 from spark_volcano._workloads.amounts import unrequested
 from spark_volcano._workloads.fields import Document, Field, first_present
 from spark_volcano._workloads.groups import Group, Placement, operators_group
+from spark_volcano._workloads.kinds.trainer_steps import (
+    Step,
+    merge,
+    patches_of,
+    pod_patches,
+    read_steps,
+)
 from spark_volcano._workloads.model import (
     MINIMUM_ANNOTATION,
     OURS_LABEL,
@@ -16,7 +23,6 @@ from spark_volcano._workloads.model import (
     members_of,
 )
 from spark_volcano._workloads.templates import add_requests, containers_of, is_volcano, use_volcano
-from spark_volcano._workloads.trainer_steps import Step, merge, patches_of, pod_patches, read_steps
 
 API_GROUP = "trainer.kubeflow.org"
 _RUNTIMES = ("ClusterTrainingRuntime", "TrainingRuntime")

@@ -3,9 +3,10 @@
 from dataclasses import replace
 
 from spark_volcano._core.quantity import describe
-from spark_volcano._workloads import dlrover, settings
+from spark_volcano._workloads import settings
 from spark_volcano._workloads.fields import Document, Field
 from spark_volcano._workloads.groups import Group, Placement, operators_group
+from spark_volcano._workloads.kinds import dlrover
 from spark_volcano._workloads.model import Conversion, Gang, Kind, Role, resources_of
 from spark_volcano._workloads.templates import is_volcano, read_template, request_all_limits
 

@@ -13,8 +13,8 @@ from spark_volcano._workloads import settings
 from spark_volcano._workloads.amounts import read_amounts
 from spark_volcano._workloads.fields import Document
 from spark_volcano._workloads.groups import Group, Placement, operators_group
+from spark_volcano._workloads.kinds.spark_pods import spark_roles
 from spark_volcano._workloads.model import Conversion, Gang, Kind, resources_of
-from spark_volcano._workloads.spark_pods import spark_roles
 from spark_volcano._workloads.templates import use_volcano
 
 _WHOLE_GANG = "For a gang that holds room on nodes, use spark-volcano submit."
