@@ -1,7 +1,7 @@
 """`spark-volcano gang` on a real API server and scheduler, with each operator's real CRDs.
 
-Only Volcano's job controller runs here. For the other kinds, the tests make pods of the templates
-in the output; `make test-operators` has the real operators do that.
+Only Volcano's controllers run here. For the other kinds, the tests make pods of the templates in
+the output; `make test-operators` has the real operators do that.
 """
 
 import copy
@@ -12,6 +12,9 @@ import subprocess
 import pytest
 
 from integration.cluster.admin import ApiError, read_objects
+from integration.cluster.program import Program
+from integration.cluster.volcano import client_flags
+from integration.install import KUBERNETES, VOLCANO
 from integration.operators import modules
 from integration.operators.scenes import (
     COMMAND,
@@ -64,7 +67,7 @@ def test_the_api_server_accepts_the_output_strictly(gang, admin, files):
     choices = [[], SETTINGS]
     if "spark" not in name:
         choices.append([*SETTINGS, "--topology-mode=soft", "--topology-tier=2", "--min-member=1"])
-    if "steps" not in name:
+    if "steps" not in name and "apache" not in name:
         topology = [] if "mpi" in name or "spark" in name else ["--topology-tier=2"]
         choices.append([*SETTINGS, "--writer=operator", *topology])
     if name == "volcano-job":
@@ -73,7 +76,8 @@ def test_the_api_server_accepts_the_output_strictly(gang, admin, files):
         result = gang(*files, *flags)
         for each in (*result.objects, result.group):
             each["metadata"].pop("namespace", None)
-            admin.create(each, "default", dryRun="All")
+            if not each["apiVersion"].startswith("spark.apache.org/"):  # No package has its CRD.
+                admin.create(each, "default", dryRun="All")
 
 
 def test_strict_validation_does_refuse_an_unknown_field(admin):
@@ -94,6 +98,9 @@ def node_templates(result):
 MEMBERS = {
     "raycluster": lambda result: ray_templates(result.only("RayCluster")["spec"]),
     "rayjob": lambda result: ray_templates(result.only("RayJob")["spec"]["rayClusterSpec"]),
+    "rayservice": lambda result: ray_templates(
+        result.only("RayService")["spec"]["rayClusterConfig"]
+    ),
     "mpijob": lambda result: [
         (result.only("MPIJob")["spec"]["mpiReplicaSpecs"]["Worker"]["template"], 3)
     ],
@@ -134,10 +141,13 @@ def test_spare_workers_do_not_stand_in_for_the_head(apply, namespace, add_node):
     namespace.wait_for_phase("head-0", "Running")
 
 
-def test_a_spark_driver_is_admitted_only_with_room_for_its_executors(gang, namespace, add_node):
-    """The group is the one that spark-operator would write, so it gates admission only."""
+@pytest.mark.parametrize("name", ["sparkapplication", "apache-sparkapplication"])
+def test_a_spark_driver_is_admitted_only_with_room_for_its_executors(
+    gang, namespace, add_node, name
+):
+    """A group of one gates admission only."""
     add_node(cpu=2)
-    group = namespace.create(gang(m.EXAMPLES / "sparkapplication.yaml").group)
+    group = namespace.create(gang(m.EXAMPLES / f"{name}.yaml").group)
     marks = {"metadata": {"annotations": {m.GROUP: group["metadata"]["name"]}}}
     template = m.pod(schedulerName="volcano") | marks
     make_pods(namespace, template, 1, "driver")
@@ -167,6 +177,62 @@ def test_volcanos_controller_writes_the_group_that_is_reported(apply, namespace)
         written = namespace.wait(lambda name=name: namespace.get("podgroups", name), name)
         assert size(written) == size(reported), name
         assert written["spec"]["minTaskMember"] == reported["spec"]["minTaskMember"], name
+
+
+def test_a_run_of_volcanos_cron_job_is_the_gang_that_is_reported(
+    apply, admin, namespace, add_node, tmp_path
+):
+    leave_room_for(2, add_node)
+    [cron] = m.example("volcano-cronjob")
+    cron["spec"]["schedule"] = "@every 1s"
+    command = [
+        VOLCANO / "controller-manager",
+        *client_flags(admin),
+        "--controllers=cronjob-controller",
+    ]
+    controller = Program(tmp_path / "cronjob-controller.log", command)
+    try:
+        controller.launch()
+        reported = apply(cron, *SETTINGS).spec
+        namespace.wait(lambda: namespace.list("podgroups"), "the first run's group", 60)
+    finally:
+        controller.stop()
+    assert_all_or_nothing(namespace, add_node, 3)
+
+    [written] = namespace.list("podgroups")
+    assert size(written) == size({"spec": reported})
+    for key in ("minTaskMember", "queue", "priorityClassName"):
+        assert written["spec"][key] == reported[key]
+
+
+SPELLINGS = [
+    ("replicas: 2", "replicas: 5\n      replicas: 3"),
+    ("replicas: 2", "replicas: 0x3"),
+    ("replicas: 2", "replicas: 010"),
+    ("replicas: 2", "replicas: 3.0"),
+    ("replicas: 2", "replicas: 3e0"),
+    ("replicas: 2", "replicas: !!int '3'"),
+    ("replicas: 2", "replicas: ~"),
+    ("replicas: 2", "<<: {replicas: 4, numOfHosts: 2}"),
+    ("replicas: 2", "replicas: 2\n      suspend: yes"),
+    ("replicas: 2", "replicas: 2\n      suspend: Off"),
+    ("replicas: 2", "replicas: 2\n      labels: {8080: a, on: b}"),
+    ("memory: 1Gi", "memory: 1e9"),
+    ("memory: 1Gi", "memory: 1_000_000"),
+    ("memory: 1Gi", "memory: null"),
+    ("memory: 1Gi", "memory: 1Gi, memory: 3Gi"),
+]
+
+
+@pytest.mark.parametrize(("clean", "typed"), SPELLINGS, ids=[each[1] for each in SPELLINGS])
+def test_a_manifest_is_sized_as_kubectl_applies_it(gang, namespace, tmp_path, clean, typed):
+    path = tmp_path / "typed.yaml"
+    path.write_text((m.EXAMPLES / "raycluster.yaml").read_text().replace(clean, typed))
+    kubectl = [KUBERNETES / "bin" / "kubectl", *connected(namespace), f"--cache-dir={tmp_path}"]
+    command = [*kubectl, "apply", "--dry-run=server", "--output=json", "-f", path]
+    stored = subprocess.run(command, capture_output=True, text=True)
+    assert stored.returncode == 0, stored.stderr
+    assert gang(path).size == gang(json.loads(stored.stdout)).size
 
 
 def test_what_is_made_for_a_workload_goes_with_it(apply, namespace):

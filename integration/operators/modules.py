@@ -15,7 +15,7 @@ _SOURCES = {
     "trainer": ("github.com/kubeflow/trainer/v2", "manifests/base/crds/trainer.*.yaml"),
     "spark-operator": (
         "github.com/kubeflow/spark-operator/v2",
-        "config/crd/bases/*_sparkapplications.yaml",
+        "config/crd/bases/*sparkapplications.yaml",
     ),
 }
 _WEBHOOKS = {

@@ -99,6 +99,15 @@ class TestKubeRay:
         add_node(cpu=1)
         assert_one_group(namespace, reported, wait_for_bound(namespace, 4))
 
+    def test_a_service(self, writer, deliver, namespace, add_node):
+        leave_room_for(2, add_node)
+        reported = deliver(m.example("rayservice"), writer, *SETTINGS)
+        pods = assert_all_or_nothing(namespace, add_node, 3)
+        if writer == "--writer=operator":
+            [cluster] = namespace.list("rayclusters")
+            reported["metadata"]["name"] = f"ray-{cluster['metadata']['name']}-pg"
+        assert size(assert_one_group(namespace, reported, pods)) == size(reported)
+
     def test_hosts_suspended_groups_and_injected_containers(self, writer, namespace, add_node):
         add_node(cpu=16)
         groups = (

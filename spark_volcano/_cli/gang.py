@@ -1,6 +1,8 @@
 """`spark-volcano gang`: give other operators' workloads the right gang."""
 
 import argparse
+import glob
+import os
 import sys
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
@@ -29,7 +31,8 @@ def gang_command(argv: Sequence[str]) -> int:
     if flags.follow and not flags.apply:
         raise InputError("--follow keeps an applied group in step. Add --apply.")
     cluster_flags.check_namespace_flag(flags)
-    documents = [document for path in flags.files for document in _read(path)]
+    paths = [path for given in flags.files for path in _files_of(given)]
+    documents = [document for path in paths for document in _read(path)]
     if not documents:
         names = ", ".join("stdin" if path == "-" else path for path in flags.files)
         raise InputError(f"{names}: there is no object here. gang takes {SUPPORTED}.")
@@ -72,7 +75,7 @@ def gang_parser() -> CommandParser:
         nargs="+",
         action="extend",
         required=True,
-        help="YAML or JSON manifests; - is stdin",
+        help="YAML or JSON manifests, or a directory of them; - is stdin",
     )
     add("--json", action="store_true", help="print podGroup and objects as JSON")
     mode = parser.add_mutually_exclusive_group().add_argument
@@ -117,6 +120,14 @@ def _number(least: int) -> Callable[[str], int]:
     return parse
 
 
+def _files_of(path: str) -> list[str]:
+    """Of a directory, those that kubectl would apply."""
+    if path == "-" or not os.path.isdir(path):
+        return [path]
+    found = glob.glob(os.path.join(glob.escape(path), "*"))
+    return sorted(each for each in found if each.endswith((".yaml", ".yml", ".json")))
+
+
 def _read(path: str) -> list[Document]:
     if path == "-":
         path = "stdin"
@@ -156,6 +167,8 @@ def _apply(cluster: "LiveCluster", conversion: Conversion, *, as_json: bool, fol
     sys.stdout.flush()
     for gang, stored in applied:
         name, namespace = gang.group["metadata"]["name"], stored["metadata"]["namespace"]
+        if gang.naming in ("run", "cluster"):
+            name = f"GROUP, with the name that `kubectl get podgroups -n {namespace}` shows"
         _say(f"If it waits: spark-volcano explain -n {namespace} {name}")
         if follows and gang.writer == "operator":
             _say(f"{gang.workload.title}: its operator keeps the group, so --follow is not needed.")
@@ -168,10 +181,13 @@ def _apply(cluster: "LiveCluster", conversion: Conversion, *, as_json: bool, fol
 def _summary(gang: Gang) -> str:
     spec = gang.group["spec"]
     by = "its operator" if gang.writer == "operator" else gang.writer
+    group = f"PodGroup {gang.group['metadata']['name']}"
+    if gang.naming in ("run", "cluster"):
+        group = f"Each {gang.naming}'s PodGroup"
     return (
         f"{gang.workload.title}: a gang of {spec['minMember']} that reserves "
         f"{describe(parse_resources(spec.get('minResources')))} in queue {spec['queue']}. "
-        f"PodGroup {gang.group['metadata']['name']} is written by {by}."
+        f"{group} is written by {by}."
     )
 
 

@@ -34,6 +34,8 @@ def check_requirements(resources: Field) -> None:
 
 
 def read_amounts(listed: Field) -> Resources:
+    for name in [name for name, amount in listed.mapping().items() if amount is None]:
+        listed.entry(name).remove()  # As the API server does.
     return {name: _read_amount(name, listed.entry(name)) for name in listed.mapping()}
 
 
@@ -47,7 +49,7 @@ def _read_amount(name: str, field: Field) -> Fraction:
     if not is_qualified_name(name):
         raise field.error("this is not a resource name. Write one such as nvidia.com/gpu.")
     value = field.value
-    if isinstance(value, dict | list) or value is None:
+    if isinstance(value, dict | list):
         raise field.error(f"this must be a quantity. {_suggest(name, '')}")
     try:
         amount = parse_quantity(value)

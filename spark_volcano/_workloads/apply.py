@@ -48,7 +48,7 @@ def apply(
             writer.write(document)
         for gang in gangs:
             stored = writer.start(gang, owned[gang.workload])
-            if gang.workload.kind == "Job":  # Volcano names the group after the stored job.
+            if gang.naming == "uid":
                 gang.group["metadata"]["name"] = "{name}-{uid}".format(**stored["metadata"])
             results.append((gang, stored))
     except (SparkVolcanoError, KeyboardInterrupt, SystemExit):

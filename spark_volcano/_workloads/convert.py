@@ -4,14 +4,37 @@ import os
 
 from spark_volcano._core.names import is_dns_label, is_dns_subdomain
 from spark_volcano._errors import InputError
-from spark_volcano._text.spelling import is_misspelling
+from spark_volcano._text.spelling import is_misspelling, likely_meant
 from spark_volcano._workloads import groups
 from spark_volcano._workloads.fields import Document
-from spark_volcano._workloads.kinds import mpi, ray, spark_application, trainer, volcano_job
+from spark_volcano._workloads.kinds import (
+    apache_spark_application,
+    mpi,
+    ray,
+    ray_service,
+    scheduled_spark_application,
+    spark_application,
+    trainer,
+    volcano_cron_job,
+    volcano_job,
+)
 from spark_volcano._workloads.model import Cluster, Conversion, Kind, Options
 
-KINDS = [*ray.KINDS, *mpi.KINDS, *trainer.KINDS, *volcano_job.KINDS, *spark_application.KINDS]
-SUPPORTED = "RayCluster, RayJob, MPIJob, TrainJob, Volcano Job and SparkApplication"
+KINDS = [
+    *ray.KINDS,
+    *ray_service.KINDS,
+    *mpi.KINDS,
+    *trainer.KINDS,
+    *volcano_job.KINDS,
+    *volcano_cron_job.KINDS,
+    *spark_application.KINDS,
+    *scheduled_spark_application.KINDS,
+    *apache_spark_application.KINDS,
+]
+SUPPORTED = (
+    "RayCluster, RayJob, MPIJob, TrainJob, RayService, Volcano Job and CronJob, "
+    "SparkApplication (Kubeflow's and Apache's) and ScheduledSparkApplication"
+)
 MAX_DOCUMENTS = 5_000
 
 _COMPANIONS = (
@@ -20,7 +43,10 @@ _COMPANIONS = (
     (trainer.API_GROUP, "ClusterTrainingRuntime"),
 )
 _CLUSTER_WIDE = {"Namespace", "Queue", "PriorityClass", "PersistentVolume", "StorageClass"}
-_RELATIVES = {"RayService", "RayCronJob", "ScheduledSparkApplication", "PyTorchJob", "ElasticJob"}
+_RELATIVES = {"RayCronJob", "SparkCluster", "SparkConnect", "PyTorchJob", "TFJob", "ElasticJob"}
+_BUILT_IN = ("Job", "CronJob")
+"""Kubernetes has kinds of these names too."""
+_API_GROUPS = {each.api_group for each in KINDS}
 
 
 def convert(
@@ -29,21 +55,11 @@ def convert(
     """Edits the documents in place, and adds the groups and runtimes that they need."""
     if len(documents) > MAX_DOCUMENTS:
         raise InputError(f"The input has more than {MAX_DOCUMENTS:,} objects. Give gang fewer.")
-    conversion = Conversion(list(documents), options, cluster)
-    seen: dict[tuple[str, str, str | None, str], Document] = {}
-    for each in documents:
-        each["kind"].required("Every document must be a Kubernetes object.").text()
-        each["apiVersion"].required().text()
-        _set_namespace(each, options.namespace)
-        first = seen.setdefault((each.api_group, each.kind, each.namespace, each.name), each)
-        if each.name and first is not each:
-            if first.body != each.body:
-                raise each.error(f"it is also at {first.where(())}, and differs. Keep one.")
-            conversion.documents.remove(each)
-        if each.kind in _RELATIVES:
-            conversion.notice(each, "this kind gets no gang, and passes through.")
-
-    workloads = [(each, kind) for each in conversion.documents if (kind := _kind_of(each))]
+    conversion = Conversion([], options, cluster)
+    _keep_last(documents, conversion)
+    workloads = [
+        (each, kind) for each in conversion.documents if (kind := _kind_of(each, conversion))
+    ]
     guests = {each: why for each, _ in workloads if (why := ray.why_no_gang(each))}
     workloads = [(each, kind) for each, kind in workloads if each not in guests]
     if guests and not workloads:
@@ -56,7 +72,7 @@ def convert(
         gang = kind.convert(workload, conversion)
         conversion.gangs.append(gang)
         name = gang.group["metadata"]["name"]
-        is_final = workload.kind != "Job"  # Volcano adds the job's UID.
+        is_final = gang.naming == "exact"
         other = takers.setdefault((workload.namespace, name), workload) if is_final else workload
         if other is not workload:
             raise workload.error(f"it would share the group {name} with {other.title}. Rename one.")
@@ -65,24 +81,61 @@ def convert(
     return conversion
 
 
-def _kind_of(document: Document) -> Kind | None:
+def _keep_last(documents: list[Document], conversion: Conversion) -> None:
+    """kubectl applies each in turn, so of two versions of one object the last stands."""
+    places: dict[tuple[str, str, str | None, str], int] = {}
+    kept = conversion.documents
+    for each in documents:
+        each["kind"].required("Every document must be a Kubernetes object.").text()
+        each["apiVersion"].required().text()
+        _set_namespace(each, conversion.options.namespace)
+        place = places.setdefault((each.api_group, each.kind, each.namespace, each.name), len(kept))
+        if not each.name or place == len(kept):
+            kept.append(each)
+        elif (earlier := kept[place]).body != each.body:
+            conversion.warn(
+                each, f"it is also at {earlier.where(())}, and differs. This one counts."
+            )
+            kept[place] = each
+
+
+def _kind_of(document: Document, conversion: Conversion) -> Kind | None:
     for api_group, name in (*((each.api_group, each.name) for each in KINDS), *_COMPANIONS):
         if api_group == document.api_group and is_misspelling(document.kind, name):
             raise document["kind"].error(f"there is no such kind. Write {name}.")
-    for kind in (each for each in KINDS if each.name == document.kind):
-        expected = f"{kind.api_group}/{kind.versions[0]}"
-        if document.api_group == kind.api_group:
-            if document.body["apiVersion"].rpartition("/")[2] not in kind.versions:
-                raise document["apiVersion"].error(f"only {expected} is supported. Convert it.")
-            return kind
-        if kind.name != "Job" or document["spec"].entry("tasks").present:
-            raise document["apiVersion"].error(f"this is not its API. Write {expected}.")
+    namesakes = {each.api_group: each for each in KINDS if each.name == document.kind}
+    if kind := namesakes.get(document.api_group):
+        if document.body["apiVersion"].rpartition("/")[2] not in kind.versions:
+            raise document["apiVersion"].error(f"only {kind.api_version} is supported. Convert it.")
+        return kind
+    if meant := _apis_meant(document, namesakes):
+        raise document["apiVersion"].error(f"this is not its API. Write {' or '.join(meant)}.")
+    if document.kind in _RELATIVES or (namesakes and document.kind not in _BUILT_IN):
+        api = document.body["apiVersion"]
+        conversion.notice(document, f"this kind of {api} gets no gang, and passes through.")
     return None
+
+
+def _apis_meant(document: Document, namesakes: dict[str, Kind]) -> list[str]:
+    """Empty where the document is rightly another API's kind of the same name."""
+    if not namesakes:
+        return []
+    if document.kind in _BUILT_IN:
+        job = document if document.kind == "Job" else document["spec"].entry("jobTemplate")
+        is_slip = job.entry("spec").entry("tasks").present
+    elif near := likely_meant(document.api_group or document.body["apiVersion"], namesakes):
+        return [namesakes[near].api_version]
+    else:  # No other operator can own a group without a dot, or one that we know.
+        is_slip = "." not in document.api_group or document.api_group in _API_GROUPS
+    return [each.api_version for each in namesakes.values() if is_slip]
 
 
 def _check_fit(workloads: list[tuple[Document, Kind]], conversion: Conversion) -> None:
     if not workloads:
-        found = ", ".join(f"{each.title} ({each.where(())})" for each in conversion.documents[:5])
+        found = ", ".join(
+            f"{each.body['apiVersion']} {each.title} ({each.where(())})"
+            for each in conversion.documents[:5]
+        )
         raise InputError(
             f"No supported kind in the input, which holds {found}. "
             f"Add the workload with -f: gang takes {SUPPORTED}."

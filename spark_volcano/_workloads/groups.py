@@ -1,6 +1,7 @@
 """A workload's PodGroup: the one in the input, the one we write, or the one its operator will."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from spark_volcano._core.marks import VOLCANO_GROUP_ANNOTATION, VOLCANO_TASK_ANNOTATION, Object
@@ -42,7 +43,7 @@ def sizes(roles: list[Role], *, idle: bool = False) -> Object:
     # Volcano counts any pods, so spare workers could stand in for a head that has no room.
     has_spares = any(role.pods > role.members for role in roles)
     return {
-        "minMember": members_of(roles),
+        "minMember": members_of(roles) or 1,
         "minResources": None if idle else format_resources(resources_of(roles)) or None,
         "minTaskMember": dict(+by_role) if has_spares else None,
     }
@@ -54,7 +55,7 @@ def operators_group(
     return build_pod_group(
         name=name,
         namespace=workload.namespace,
-        min_member=members_of(roles),
+        min_member=members_of(roles) or 1,
         min_resources=resources_of(roles),
         queue=placement.queue,
         priority_class=placement.priority_class,
@@ -70,13 +71,22 @@ def _place_first(templates: list[Field]) -> None:
 
 
 class Group:
-    """The group that a workload's pod templates name, or else one of the default name."""
+    """The group that a workload's pod templates name, or else one of the default name.
+
+    `marks` are other fields that name it.
+    """
 
     def __init__(
-        self, workload: Document, templates: list[Field], default: str, conversion: Conversion
+        self,
+        workload: Document,
+        templates: list[Field],
+        default: str,
+        conversion: Conversion,
+        *,
+        marks: Sequence[Field] = (),
     ) -> None:
         self._workload, self._conversion = workload, conversion
-        marks = [template.annotation(VOLCANO_GROUP_ANNOTATION) for template in templates]
+        marks = [*marks, *(template.annotation(VOLCANO_GROUP_ANNOTATION) for template in templates)]
         self._marks = [mark for mark in marks if mark.text()]
         self.name = settle_name(None, *self._marks) or default
         for mark in self._marks:
@@ -101,11 +111,8 @@ class Group:
     def write(
         self, roles: list[Role], templates: list[Field], placement: Placement, *, idle: bool
     ) -> Object:
-        """Mark the template of each role, and put the group in the output before the workload."""
-        workload, conversion = self._workload, self._conversion
-        if not is_dns_subdomain(self.name):
-            raise workload["metadata"]["name"].error("this is too long for its group. Shorten it.")
-        wanted = sizes(roles, idle=idle)
+        """Mark the template of each role, and put the group in the output."""
+        conversion, wanted = self._conversion, sizes(roles)
         for role, template in zip(roles, templates, strict=True):
             join_group(template, self.name, conversion)
             task = template.annotation(VOLCANO_TASK_ANNOTATION)
@@ -116,6 +123,13 @@ class Group:
             _place_first(
                 [t for r, t in zip(roles, templates, strict=True) if r.members == r.pods > 0]
             )
+        return self.put(roles, placement, idle=idle)
+
+    def put(self, roles: list[Role], placement: Placement, *, idle: bool) -> Object:
+        """Put the group in the output, before the workload."""
+        workload, conversion, wanted = self._workload, self._conversion, sizes(roles, idle=idle)
+        if not is_dns_subdomain(self.name):
+            raise workload["metadata"]["name"].error("this is too long for its group. Shorten it.")
         group = build_pod_group(
             name=self.name,
             namespace=workload.namespace,

@@ -14,6 +14,8 @@ from spark_volcano._workloads.kinds.ray_pods import cluster_pods
 from spark_volcano._workloads.model import MINIMUM_ANNOTATION, Conversion, Gang, Options, Role
 
 _ENDS = {"Succeeded", "Complete", "Failed", "ValidationFailed"}
+_SPARK_ENDS = {"COMPLETED", "FAILED", "ResourceReleased", "TerminatedWithoutReleaseResources"}
+"""Of Kubeflow's operator, then of Apache's, which may still restart a job that has `Failed`."""
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,11 @@ def wanted(gang: Gang, workload: Object, ray_cluster: Object | None = None) -> W
     """`ray_cluster` is the one that a RayJob has made. Raises InputError for a bad edit."""
     spec, status = workload["spec"], workload.get("status") or {}
     reached = {each["type"] for each in status.get("conditions") or [] if each["status"] == "True"}
-    finished = bool(_ENDS & {*reached, status.get("jobDeploymentStatus")})
+    states = {
+        (status.get("applicationState") or {}).get("state"),
+        (status.get("currentState") or {}).get("currentStateSummary"),
+    }
+    finished = bool(_ENDS & {*reached, status.get("jobDeploymentStatus")} or _SPARK_ENDS & states)
     suspended = bool(spec.get("suspend") or (spec.get("runPolicy") or {}).get("suspend"))
     roles = gang.roles
     if gang.workload.kind in ("RayCluster", "RayJob"):

@@ -76,6 +76,9 @@ class Gang:
     runtime: Document | None = None
     """A TrainJob's own copy of its runtime."""
     operator: Operator | None = None
+    naming: Literal["exact", "uid", "run", "cluster"] = "exact"
+    """The group has this name; or this name and the workload's UID; or there is one like it for
+    each run or each cluster, under a name that its operator makes up."""
 
 
 class Cluster(Protocol):
@@ -138,3 +141,7 @@ class Kind:
     versions: tuple[str, ...]
     name: str
     convert: Callable[[Document, Conversion], Gang]
+
+    @property
+    def api_version(self) -> str:
+        return f"{self.api_group}/{self.versions[0]}"

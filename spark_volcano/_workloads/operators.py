@@ -16,8 +16,10 @@ _KUBERAY = r"kuberay[-/]operator"
 _NAMES = {
     "RayCluster": _KUBERAY,
     "RayJob": _KUBERAY,
+    "RayService": _KUBERAY,
     "MPIJob": "mpi-operator",
     "SparkApplication": "spark-operator",
+    "ScheduledSparkApplication": "spark-operator",
 }
 
 

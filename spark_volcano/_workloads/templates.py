@@ -1,7 +1,7 @@
 """Check a pod template, and tie its pods to Volcano and to a group."""
 
 from spark_volcano._core.marks import VOLCANO_GROUP_ANNOTATION, VOLCANO_TASK_ANNOTATION, Object
-from spark_volcano._workloads.amounts import check_requirements, unrequested
+from spark_volcano._workloads.amounts import check_requirements, read_amounts, unrequested
 from spark_volcano._workloads.fields import Field
 from spark_volcano._workloads.model import Conversion
 
@@ -34,7 +34,7 @@ def check_pod(template: Field, conversion: Conversion) -> None:
         sized = any(container["resources"].value for container in spec["containers"])
         if not sized or any("/" in name or name == "ephemeral-storage" for name in names):
             raise whole.error(f"these resources are on the pod, not on a container. {fix}")
-    if spec["overhead"].present:
+    if read_amounts(spec["overhead"]) and not spec["runtimeClassName"].text():
         raise spec["overhead"].error("only a RuntimeClass may set this. Remove it.")
     spec["nodeSelector"].mapping()
     for toleration in spec["tolerations"]:
@@ -47,6 +47,9 @@ def check_container(container: Field, conversion: Conversion) -> None:
     for key in ("requests", "limits"):
         if container[key].present:
             raise container[key].error("nothing reads this here. Indent it under resources.")
+    for listed in (resources["requests"], resources["limits"]):
+        for empty in (listed.entry(name) for name, has in listed.mapping().items() if has is None):
+            conversion.warn(empty, "this is empty, so the API server drops it. Write an amount.")
     check_requirements(resources)
     for name in resources["requests"].mapping():
         if "/" in name and not resources["limits"].entry(name).present:
@@ -90,9 +93,13 @@ def use_volcano(scheduler: Field, conversion: Conversion) -> None:
 
 def join_group(template: Field, group: str, conversion: Conversion) -> None:
     use_volcano(template["spec"]["schedulerName"], conversion)
-    mark = template.annotation(VOLCANO_GROUP_ANNOTATION)
+    name_group(template.annotation(VOLCANO_GROUP_ANNOTATION), group, conversion)
+
+
+def name_group(mark: Field, group: str, conversion: Conversion) -> None:
     if mark.text() != group:
-        hint = f" Volcano does not read {_LOOKALIKE}." * template.annotation(_LOOKALIKE).present
+        is_mistaken = any(key.endswith(_LOOKALIKE) for key in mark.parent.mapping())
+        hint = f" Volcano does not read {_LOOKALIKE}." * is_mistaken
         conversion.mended(mark, f"these pods are in no gang.{hint} Write {group}.")
         mark.set(group)
 

@@ -123,3 +123,28 @@ def spark_application(driver=None, executor=None, **spec):
         **spec,
     }
     return document("sparkoperator.k8s.io/v1beta2", "SparkApplication", "s", spec=spec)
+
+
+def scheduled_spark_application(**spec):
+    spec = {"schedule": "@daily", "template": spark_application(**spec)["spec"]}
+    return document("sparkoperator.k8s.io/v1beta2", "ScheduledSparkApplication", "s", spec=spec)
+
+
+def apache_application(conf=None, **spec):
+    spec = {
+        "mainClass": "a.Main",
+        "runtimeVersions": {"sparkVersion": "4.0.0"},
+        "sparkConf": {"spark.kubernetes.container.image": "spark", **(conf or {})},
+        **spec,
+    }
+    return document("spark.apache.org/v1", "SparkApplication", "a", spec=spec)
+
+
+def ray_service(*groups, **spec):
+    spec = {"rayClusterConfig": ray_cluster(*groups)["spec"], **spec}
+    return document("ray.io/v1", "RayService", "r", spec=spec)
+
+
+def volcano_cron_job(*tasks, **spec):
+    spec = {"schedule": "@daily", "jobTemplate": {"spec": volcano_job(*tasks, **spec)["spec"]}}
+    return document("batch.volcano.sh/v1alpha1", "CronJob", "v", spec=spec)

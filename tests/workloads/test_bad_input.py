@@ -31,7 +31,6 @@ def test_an_error_gives_the_file_the_line_the_path_and_the_fix(gang, tmp_path):
         ({"requests": {"cpu": "2 cores"}}, "Write 2."),
         ({"requests": {"cpu": "-1"}}, "is negative"),
         ({"requests": {"cpu": True}}, "Write it like 500m or 2."),
-        ({"requests": {"cpu": None}}, "Write it like 500m or 2."),
         ({"requests": {"memory": "512m"}}, "0.512 bytes. Write 512Mi."),
         ({"requests": {"memory": "2GB"}}, "Write 2Gi."),
         ({"requests": {"memory": "2 gi"}}, "Write 2Gi."),
@@ -64,6 +63,7 @@ REQUESTS = {"requests": {"cpu": 1}}
         ({"spec": {"containers": [{"resource": {}}]}}, "spec.containers[0].resource", "Write res"),
         ({"spec": {"containers": {"name": "a"}}}, "spec.containers", "must be a list"),
         ({"spec": {"containers": []}}, "spec.containers", "is missing"),
+        (m.pod(overhead={"cpu": 1}), "spec.overhead", "only a RuntimeClass"),
         (m.pod(schedulerName="yunikorn"), "spec.schedulerName", "Write volcano."),
     ],
 )
@@ -131,14 +131,10 @@ def test_a_misspelt_kind_does_not_pass_through_beside_a_workload(gang, kind):
     assert "Write MPIJob." in gang.refuses(m.ray_cluster(), m.mpi_job() | {"kind": kind})
 
 
-def test_a_volcano_job_under_the_plain_jobs_api(gang):
-    job = m.volcano_job() | {"apiVersion": "batch/v1"}
+@pytest.mark.parametrize("job", [m.volcano_job(), m.volcano_cron_job()])
+def test_a_volcano_job_under_the_plain_jobs_api(gang, job):
+    job = job | {"apiVersion": "batch/v1"}
     assert "Write batch.volcano.sh/v1alpha1." in gang.refuses(m.ray_cluster(), job)
-
-
-def test_two_versions_of_one_object(gang):
-    assert "and differs. Keep one." in gang.refuses(m.mpi_job(2), m.mpi_job(3))
-    assert gang(m.mpi_job(), m.mpi_job()).kinds == ["PodGroup", "MPIJob"]
 
 
 def test_two_workloads_cannot_share_a_group(gang):

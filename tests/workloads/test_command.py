@@ -18,6 +18,10 @@ SIZES = {
     "trainjob-steps": (3, {"cpu": "3", "memory": "6144Mi"}),
     "volcano-job": (3, {"cpu": "3", "memory": "768Mi"}),
     "sparkapplication": (1, {"cpu": "3", "memory": "6630Mi"}),
+    "scheduledsparkapplication": (1, {"cpu": "3", "memory": "4299Mi"}),
+    "apache-sparkapplication": (1, {"cpu": "3", "memory": "7167Mi"}),
+    "rayservice": (3, {"cpu": "3", "memory": "4096Mi"}),
+    "volcano-cronjob": (3, {"cpu": "3", "memory": "192Mi"}),
 }
 EXAMPLES = sorted(m.EXAMPLES.glob("*.yaml"))
 every_example = pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
@@ -82,6 +86,41 @@ def test_other_documents_pass_through_in_order(gang):
 
     assert result.kinds == ["ConfigMap", "PodGroup", "MPIJob", "Job", "PodGroup"]
     assert [result.objects[0], *result.objects[3:]] == [before, plain_job, unrelated]
+
+
+def test_another_apis_kind_of_the_same_name_passes_through(gang):
+    cron = m.document("batch/v1", "CronJob", "c", spec={"jobTemplate": {"spec": {}}})
+    spark = m.document("spark.stackable.tech/v1alpha1", "SparkApplication", "s", spec={})
+    result = gang(cron, spark, m.volcano_job())
+    assert result.objects[:2] == [cron, spark]
+    assert "spark.stackable.tech/v1alpha1 gets no gang" in result.err
+    assert "CronJob" not in result.err
+
+
+def test_of_two_versions_of_one_object_the_last_counts(gang):
+    result = gang(m.mpi_job(2), m.mpi_job(3))
+    assert (result.kinds, result.spec["minMember"]) == (["PodGroup", "MPIJob"], 4)
+    assert "and differs. This one counts." in result.err
+    assert "differs" not in gang(m.mpi_job(), m.mpi_job()).err
+
+
+def test_an_empty_amount_is_none(gang):
+    result = gang(m.volcano_job(m.task(template=m.pod("1", limits={"cpu": None, m.GPU: None}))))
+    assert result.size == (2, {"cpu": "2"})
+    assert "limits.cpu: this is empty" in result.err
+
+
+def test_a_runtime_classs_overhead_counts(gang):
+    template = m.pod("1", runtimeClassName="kata", overhead={"cpu": "250m"})
+    assert gang(m.volcano_job(m.task(template=template))).size == (2, {"cpu": "2500m"})
+
+
+def test_a_directory_gives_its_manifests_in_order(gang, tmp_path):
+    (folder := tmp_path / "manifests").mkdir()
+    (folder / "b.yml").write_text(json.dumps(m.volcano_job()))
+    (folder / "a.json").write_text(json.dumps(m.document("v1", "ConfigMap", "c")))
+    (folder / "README.md").write_text("Not: a: manifest")
+    assert gang(folder).kinds == ["ConfigMap", "Job"]
 
 
 def test_a_dash_reads_stdin(gang, monkeypatch):
@@ -149,4 +188,4 @@ def test_offline_it_does_not_load_the_kubernetes_client():
     )
     command = [sys.executable, "-c", code, "-f", *EXAMPLES]
     result = subprocess.run(command, cwd=m.EXAMPLES.parents[1], capture_output=True, text=True)
-    assert (result.returncode, result.stdout.count("kind: PodGroup")) == (0, 4), result.stderr
+    assert (result.returncode, result.stdout.count("kind: PodGroup")) == (0, 6), result.stderr

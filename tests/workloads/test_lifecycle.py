@@ -73,3 +73,25 @@ def test_a_patch_removes_what_is_gone_and_ignores_spelling():
     assert resize_patch(group, same) == {}
     smaller = same | {"minResources": {"memory": "1Mi"}}
     assert resize_patch(group, smaller) == {"minResources": {"memory": "1Mi", m.GPU: None}}
+
+
+@pytest.mark.parametrize(
+    ("summary", "state"),
+    [("RunningHealthy", "active"), ("Failed", "active"), ("ResourceReleased", "finished")],
+)
+def test_apaches_application_ends_only_when_it_cannot_restart(summary, state):
+    app = m.apache_application()
+    now = app | {"status": {"currentState": {"currentStateSummary": summary}}}
+    assert goal(app, now) == (state, 1, "3" if state == "active" else None)
+
+
+@pytest.mark.parametrize(("reached", "state"), [("FAILING", "active"), ("COMPLETED", "finished")])
+def test_kubeflows_application_in_a_group_of_ours(reached, state):
+    app = m.spark_application(driver={"annotations": {m.GROUP: "mine"}})
+    assert goal(app, app | {"status": {"applicationState": {"state": reached}}})[0] == state
+
+
+def test_a_service_rests_while_it_is_suspended():
+    service = m.ray_service(m.workers(replicas=2))
+    assert goal(service, service) == ("active", 3, "4")
+    assert goal(service, m.ray_service(suspend=True)) == ("suspended", 3, None)

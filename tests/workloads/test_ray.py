@@ -153,3 +153,31 @@ def test_a_job_on_an_existing_cluster_passes_through_beside_it(gang):
 )
 def test_refusals(gang, arguments, message):
     assert message in gang.refuses(*arguments)
+
+
+def test_a_service_joins_one_group_unless_kuberay_writes_them(gang):
+    service = m.ray_service(m.workers(replicas=2))
+    ours, theirs = gang(service), gang(service, "--writer=operator", "--queue=etl")
+    assert ours.size == theirs.size == (3, {"cpu": "4", "memory": "4096Mi"})
+
+    config = ours.only("RayService")["spec"]["rayClusterConfig"]
+    for group in (config["headGroupSpec"], *config["workerGroupSpecs"]):
+        assert m.marks(group["template"]) == ("volcano", ours.only("PodGroup")["metadata"]["name"])
+    assert "an upgrade's new cluster" in ours.err
+
+    [written] = theirs.objects
+    assert written["spec"] == service["spec"]
+    assert written["metadata"]["labels"] == {"volcano.sh/queue-name": "etl"}
+    assert "Each cluster's PodGroup" in theirs.err
+
+
+@pytest.mark.parametrize(
+    ("bounds", "starts"), [({"minReplicas": 2}, 2), ({"replicas": 9, "maxReplicas": 3}, 3)]
+)
+def test_kuberay_is_told_the_replicas_that_it_will_start(gang, bounds, starts):
+    result = gang(m.ray_cluster(m.workers(**bounds)), "--writer=operator")
+    assert result.objects[0]["spec"]["workerGroupSpecs"][0]["replicas"] == starts
+
+
+def test_no_hosts_become_one_in_a_cluster_that_kuberay_makes(gang):
+    assert gang(m.ray_service(m.workers(replicas=2, numOfHosts=0))).spec["minMember"] == 3

@@ -5,6 +5,9 @@ from tests.workloads.manifests import spark_application as app
 
 PYTHON = {"type": "Python", "mainApplicationFile": "local:///app.py"}
 DYNAMIC = {"enabled": True, "initialExecutors": 3}
+OWN_GROUP = {"annotations": {m.GROUP: "mine"}}
+DYNAMIC_CONF = {"spark.dynamicAllocation.enabled": "true"}
+MIN_3 = {"spark.dynamicAllocation.minExecutors": "3"}
 OFF_HEAP = {"spark.memory.offHeap.enabled": "true", "spark.memory.offHeap.size": "1g"}
 
 
@@ -36,6 +39,76 @@ def test_resources_follow_sparks_own_rules(gang, manifest, cpu, memory):
     assert spec["batchSchedulerOptions"] == {"resources": resources}
 
 
+@pytest.mark.parametrize(
+    ("spec", "executors"),
+    [
+        ({"sparkConf": DYNAMIC_CONF}, 1),
+        ({"sparkConf": DYNAMIC_CONF | MIN_3}, 3),
+        ({"sparkConf": DYNAMIC_CONF | {"spark.executor.instances": "0"}}, 0),
+        ({"sparkConf": DYNAMIC_CONF, "dynamicAllocation": {"enabled": False}}, 1),
+        ({"sparkConf": {"spark.executor.instances": ""}}, 1),
+        ({"dynamicAllocation": {"enabled": True}}, 0),
+        ({"dynamicAllocation": {"enabled": True}, "sparkConf": MIN_3}, 3),
+        ({"dynamicAllocation": {"minExecutors": 3}}, 1),
+        ({"memoryOverheadFactor": ""}, 1),
+    ],
+)
+def test_without_a_count_the_operators_defaults_decide(gang, spec, executors):
+    size = gang(app(executor={"instances": None}, **spec)).size
+    assert size == (1, {"cpu": str(1 + executors), "memory": f"{896 * (1 + executors)}Mi"})
+
+
+def test_the_operators_default_memory_outranks_a_java_property(gang):
+    options = "-Dspark.executor.memory=8g -Dspark.executor.memoryOverhead=1g"
+    result = gang(app({"javaOptions": options}, {"memory": None}))
+    assert result.spec["minResources"]["memory"] == f"{896 + 2 * 2048}Mi"
+
+
+@pytest.mark.parametrize("mode", ["cluster", "client"])
+@pytest.mark.parametrize(
+    "conf",
+    [
+        {"spark.kubernetes.allocation.maxPendingPods": "1"},
+        {"spark.kubernetes.allocation.maxPendingPodsPerRp": "1"},
+        {"spark.kubernetes.allocation.pods.allocator": "statefulset"},
+        {"spark.volcano.gang": "admit"},
+        {"spark.master": "local[*]"},
+        {"spark.executor.memoryOverhead": None},
+    ],
+    ids=lambda conf: next(iter(conf)),
+)
+def test_what_works_in_a_group_of_one_is_taken(gang, conf, mode):
+    plain = {"sparkVersion": "4.1.0", "mode": mode}
+    assert gang(app(sparkConf=conf, **plain)).size == gang(app(**plain)).size
+
+
+def test_the_last_of_a_repeated_key_counts(gang, tmp_path):
+    text = (m.EXAMPLES / "sparkapplication.yaml").read_text()
+    (path := tmp_path / "twice.yaml").write_text(f"{text}    instances: 5\n")
+    result = gang(path)
+    assert result.spec["minResources"]["cpu"] == "6"
+    assert "'instances'" in result.err
+
+
+def test_a_group_that_the_pods_name_is_written_for_them(gang):
+    result = gang(app(driver=OWN_GROUP), m.pod_group("mine", minMember=3, queue="etl"))
+    assert result.kinds == ["PodGroup", "SparkApplication"]
+    assert (result.size, result.spec["queue"]) == ((1, {"cpu": "3", "memory": "2688Mi"}), "etl")
+    spec = result.only("SparkApplication")["spec"]
+    assert (spec["batchScheduler"], spec["executor"]["annotations"]) == (
+        "volcano",
+        {m.GROUP: "mine"},
+    )
+
+
+def test_each_scheduled_run_is_the_application_that_its_template_would_be(gang):
+    result = gang(m.scheduled_spark_application(), app(), "--queue=etl")
+    scheduled, single = result.objects
+    assert scheduled["spec"] == {"schedule": "@daily", "template": single["spec"]}
+    assert single["spec"]["batchSchedulerOptions"]["queue"] == "etl"
+    assert "Each run's PodGroup is written by its operator" in result.err
+
+
 def test_gpus_and_a_pod_template_count(gang):
     containers = [{"name": "spark-kubernetes-executor"}, m.container("2")]
     executor = {
@@ -63,7 +136,10 @@ def test_a_wrong_sum_is_replaced_and_the_other_options_stay(gang):
     [
         ([app(executor={"memory": "2Gi"})], "spec.executor.memory: "),
         ([app(driver={"resources": {"cpu": 1}})], "Set cores and memory"),
-        ([app(driver={"annotations": {m.GROUP: "mine"}})], "writes no group"),
+        ([app(driver=OWN_GROUP), "--writer=operator"], "writes no group"),
+        ([m.scheduled_spark_application(driver=OWN_GROUP)], "writes no group"),
+        ([m.scheduled_spark_application(spec={"type": "R"})], "Move these up one level"),
+        ([m.scheduled_spark_application(executor={"memory": "2Gi"})], "template.executor.memory"),
         ([app(sparkConf={"spark.volcano.gang": "reserve"})], "only spark-volcano submit"),
         ([app(driver={"cores": "1"})], "spec.driver.cores: this must be a whole number"),
         ([app(type="python")], "Write one of Scala, Java, Python, R"),

@@ -144,3 +144,20 @@ def test_check_compares_the_manifest_with_the_flags(gang):
     assert "the flags ask for queue etl" in gang.problems("--queue=etl", job)
     too_many = m.volcano_job(m.task(), minAvailable=99)
     assert "99 is more than" in gang.refuses("--check", "--min-member=2", too_many)
+
+
+def test_each_run_of_a_cron_job_is_the_job_that_its_template_would_be(gang):
+    tasks = (
+        m.task(template=m.pod(limits={m.GPU: 1})),
+        m.task("b", 1, dependsOn={"name": ["worker"]}),
+    )
+    result = gang(m.volcano_cron_job(*tasks), m.volcano_job(*tasks), "--queue=etl")
+    cron, job = result.objects
+    assert cron["spec"] == {"schedule": "@daily", "jobTemplate": {"spec": job["spec"]}}
+    assert (result.size, result.spec["queue"]) == ((2, {"cpu": "2", m.GPU: "2"}), "etl")
+
+
+def test_a_cron_jobs_queue_annotation_reaches_its_runs(gang):
+    cron = m.volcano_cron_job()
+    cron["metadata"]["annotations"] = {m.QUEUE: "etl"}
+    assert gang(cron).objects[0]["spec"]["jobTemplate"]["spec"]["queue"] == "etl"

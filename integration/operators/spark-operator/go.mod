@@ -1,4 +1,4 @@
-// Only the CRD of spark-operator is read from this module. Nothing is built.
+// Only the CRDs of spark-operator are read from this module. Nothing is built.
 module spark-volcano/integration/operators/spark-operator
 
 go 1.26.0

@@ -9,7 +9,11 @@ from spark_volcano._core.quantity import add, describe, times
 from spark_volcano._workloads import settings
 from spark_volcano._workloads.fields import Document, Field
 from spark_volcano._workloads.groups import Group, Placement, operators_group
-from spark_volcano._workloads.kinds.ray_pods import SUBMITTER_RESOURCES, cluster_pods
+from spark_volcano._workloads.kinds.ray_pods import (
+    SUBMITTER_RESOURCES,
+    cluster_pods,
+    state_replicas,
+)
 from spark_volcano._workloads.model import (
     MINIMUM_ANNOTATION,
     Conversion,
@@ -21,6 +25,10 @@ from spark_volcano._workloads.model import (
 )
 from spark_volcano._workloads.templates import read_template, role_name
 
+API_GROUP = "ray.io"
+VERSIONS = ("v1", "v1alpha1")
+
+_CLUSTER_FIELDS = {"RayJob": "rayClusterSpec", "RayService": "rayClusterConfig"}
 _QUEUE = "volcano.sh/queue-name"
 _PRIORITY = "ray.io/priority-class-name"
 _MODE = "volcano.sh/network-topology-mode"
@@ -34,7 +42,9 @@ def group_name(workload: Document) -> str:
 
 def cluster_spec(workload: Document) -> Field:
     spec = workload["spec"].required()
-    return spec if workload.kind == "RayCluster" else spec["rayClusterSpec"].required()
+    return (
+        spec if workload.kind == "RayCluster" else spec[_CLUSTER_FIELDS[workload.kind]].required()
+    )
 
 
 def why_no_gang(workload: Document) -> str | None:
@@ -85,6 +95,7 @@ def convert(workload: Document, conversion: Conversion) -> Gang:
             "Set enableInTreeAutoscaling and minReplicas instead of a minimum."
         )
     group.leave_to("KubeRay", name, templates)
+    state_replicas(spec, conversion)
     _note_shortfall(workload, roles, conversion)
     return Gang(workload, roles, operators_group(workload, name, roles, placement), writer)
 
@@ -141,10 +152,11 @@ def _note_cleanup(workload: Document, conversion: Conversion) -> None:
     options = cluster_spec(workload)["gcsFaultToleranceOptions"]
     older = (workload.annotation("ray.io/ft-enabled").text() or "").lower() == "true"
     if (options.present or older) and options["backend"].value != "rocksdb":
+        helps = "" if workload.kind == "RayService" else "; --apply --follow does"
         conversion.notice(
             options,
             "on deletion KubeRay runs a Redis cleanup pod in this group, and alone it cannot fill "
-            "the gang. Lower the group's minMember to 1 then; --apply --follow does.",
+            f"the gang. Lower the group's minMember to 1 then{helps}.",
         )
 
 
@@ -167,4 +179,4 @@ def _note_shortfall(workload: Document, roles: list[Role], conversion: Conversio
         )
 
 
-KINDS = [Kind("ray.io", ("v1", "v1alpha1"), name, convert) for name in ("RayCluster", "RayJob")]
+KINDS = [Kind(API_GROUP, VERSIONS, name, convert) for name in ("RayCluster", "RayJob")]

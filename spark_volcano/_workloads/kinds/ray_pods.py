@@ -73,17 +73,42 @@ def cluster_pods(
     return pods
 
 
-def _worker_counts(group: Field, autoscaling: bool, conversion: Conversion) -> tuple[int, int]:
-    """The pods of a worker group at its smallest, and now."""
-    hosts = group["numOfHosts"].count(1)
+def state_replicas(spec: Field, conversion: Conversion) -> None:
+    """KubeRay counts its group's members within their bounds, but sums resources as stated."""
+    if spec["enableInTreeAutoscaling"].flag():
+        return
+    for group in spec["workerGroupSpecs"]:
+        replicas, stated = _replicas(group), group["replicas"]
+        if replicas != stated.count() and not group["suspend"].flag():
+            conversion.mended(
+                stated,
+                f"KubeRay would size the group for {stated.count()} replicas, and start "
+                f"{replicas}. Write {replicas}.",
+            )
+            stated.set(replicas)
+
+
+def _bounds(group: Field) -> tuple[int, int]:
     low, high = group["minReplicas"].count(), group["maxReplicas"].count(2**31 - 1)
     if low > high:
         raise group["minReplicas"].error(f"{low} is above maxReplicas, {high}. Lower it.")
-    asked = group["replicas"].count(low)
-    replicas = min(max(asked, low), high)
+    return low, high
+
+
+def _replicas(group: Field) -> int:
+    low, high = _bounds(group)
+    return min(max(group["replicas"].count(), low), high)
+
+
+def _worker_counts(group: Field, autoscaling: bool, conversion: Conversion) -> tuple[int, int]:
+    """The pods of a worker group at its smallest, and now."""
+    hosts = group["numOfHosts"].count(1)
+    if group.document.kind != "RayCluster":
+        hosts = hosts or 1  # KubeRay leaves a 0 out of the cluster that it makes, so it defaults.
+    (low, high), replicas = _bounds(group), _replicas(group)
     if group["suspend"].flag():
         return 0, 0
-    if replicas != asked and not autoscaling:
+    if replicas != group["replicas"].count(low) and not autoscaling:
         conversion.notice(
             group["replicas"], f"KubeRay keeps this within {low} and {high}: it starts {replicas}."
         )

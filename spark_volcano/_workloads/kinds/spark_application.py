@@ -1,35 +1,55 @@
 """SparkApplication, of spark-operator, which writes the group from `batchSchedulerOptions`."""
 
-from spark_volcano._core.marks import (
-    DRIVER,
-    EXECUTOR,
-    VOLCANO_GROUP_ANNOTATION,
-    VOLCANO_QUEUE_ANNOTATION,
-)
+from spark_volcano._core.marks import VOLCANO_GROUP_ANNOTATION, VOLCANO_QUEUE_ANNOTATION
 from spark_volcano._core.quantity import describe, format_resources
 from spark_volcano._errors import PreflightError
 from spark_volcano._planner.inputs import keys
 from spark_volcano._workloads import settings
 from spark_volcano._workloads.amounts import read_amounts
-from spark_volcano._workloads.fields import Document
+from spark_volcano._workloads.fields import Document, Field, first_present
 from spark_volcano._workloads.groups import Group, Placement, operators_group
+from spark_volcano._workloads.kinds.spark_conf import WHOLE_GANG, check_minimum
 from spark_volcano._workloads.kinds.spark_pods import spark_roles
 from spark_volcano._workloads.model import Conversion, Gang, Kind, resources_of
-from spark_volcano._workloads.templates import use_volcano
+from spark_volcano._workloads.templates import name_group, use_volcano
 
-_WHOLE_GANG = "For a gang that holds room on nodes, use spark-volcano submit."
+API_GROUP = "sparkoperator.k8s.io"
 
 
 def convert(app: Document, conversion: Conversion) -> Gang:
-    options, spec, name = conversion.options, app["spec"].required(), f"spark-{app.name}-pg"
-    if options.writer == "spark-volcano" or options.min_member not in (None, 1):
-        raise app.error(
-            "spark-operator writes this group, always with minMember 1. Leave out --writer and "
-            f"--min-member. {_WHOLE_GANG}"
+    spec = app["spec"].required()
+    if (foreign := spec.entry("runtimeVersions")).present:
+        raise foreign.error(
+            "this is a field of Apache's operator. Write apiVersion: spark.apache.org/v1."
         )
-    settings.refuse_topology(app, conversion, {}, _WHOLE_GANG)
-    pods = [spec[DRIVER], spec[EXECUTOR]]
-    for mark in (pod["annotations"].entry(VOLCANO_GROUP_ANNOTATION) for pod in pods):
+    marks = _annotations(spec, VOLCANO_GROUP_ANNOTATION)
+    if not first_present(*marks) or conversion.options.writer == "operator":
+        return by_operator(app, spec, conversion)
+
+    # The operator leaves pods that name a group to that group.
+    check_minimum(app, conversion)
+    roles, group = spark_roles(spec, conversion), Group(app, [], "", conversion, marks=marks)
+    use_volcano(spec["batchScheduler"], conversion)
+    for mark in marks:
+        name_group(mark, group.name, conversion)
+    own, given = _placement(app, spec, conversion), group.placement
+    placement = Placement(
+        own.queue or given.queue,
+        own.priority_class or given.priority_class,
+        settings.settle_topology(conversion, given.topology),
+    )
+    written = group.put(roles, placement, idle=spec["suspend"].flag())
+    return Gang(app, roles, written, "spark-volcano")
+
+
+def by_operator(app: Document, spec: Field, conversion: Conversion) -> Gang:
+    """`spec` is an application's, wherever `app` holds it."""
+    name = f"spark-{app.name}-pg"
+    if conversion.options.writer == "spark-volcano":
+        raise app.error(f"spark-operator writes this group. Leave out --writer. {WHOLE_GANG}")
+    check_minimum(app, conversion)
+    settings.refuse_topology(app, conversion, {}, WHOLE_GANG)
+    for mark in _annotations(spec, VOLCANO_GROUP_ANNOTATION):
         if mark.present:
             raise mark.error("with this, spark-operator writes no group. Remove it.")
     operator = conversion.cluster.operator(app, name) if conversion.cluster else None
@@ -39,9 +59,9 @@ def convert(app: Document, conversion: Conversion) -> Gang:
         )
     Group(app, [], name, conversion).leave_to("spark-operator", name, [])
 
-    roles = spark_roles(app, conversion)
+    roles = spark_roles(spec, conversion)
     use_volcano(spec["batchScheduler"], conversion)
-    chosen, conf = spec["batchSchedulerOptions"], spec["sparkConf"]
+    chosen = spec["batchSchedulerOptions"]
     had, needs = read_amounts(chosen["resources"]), resources_of(roles)
     if had != needs:
         if had:
@@ -55,11 +75,22 @@ def convert(app: Document, conversion: Conversion) -> Gang:
             )
         chosen["resources"].set(format_resources(needs))
 
-    strays = [
-        *settings.stray_queues(app),
-        *(p["annotations"].entry(VOLCANO_QUEUE_ANNOTATION) for p in pods),
-    ]
-    placement = Placement(
+    placement = _placement(app, spec, conversion)
+    settings.keep(chosen["queue"], placement.queue, conversion, "spark-operator")
+    settings.keep(
+        chosen["priorityClassName"], placement.priority_class, conversion, "spark-operator"
+    )
+    return Gang(app, roles, operators_group(app, name, roles, placement), "operator")
+
+
+def _annotations(spec: Field, name: str) -> list[Field]:
+    return [spec[role]["annotations"].entry(name) for role in keys.ROLES]
+
+
+def _placement(app: Document, spec: Field, conversion: Conversion) -> Placement:
+    options, chosen, conf = conversion.options, spec["batchSchedulerOptions"], spec["sparkConf"]
+    strays = [*settings.stray_queues(app), *_annotations(spec, VOLCANO_QUEUE_ANNOTATION)]
+    return Placement(
         settings.settle_name(options.queue, chosen["queue"], conf.entry(keys.QUEUE.name), *strays),
         settings.settle_name(
             options.priority_class,
@@ -67,13 +98,6 @@ def convert(app: Document, conversion: Conversion) -> Gang:
             conf.entry(keys.PRIORITY_CLASS.name),
         ),
     )
-    settings.keep(chosen["queue"], placement.queue, conversion, "spark-operator")
-    settings.keep(
-        chosen["priorityClassName"], placement.priority_class, conversion, "spark-operator"
-    )
-    group = operators_group(app, name, roles, placement)
-    group["spec"]["minMember"] = 1  # Executors exist only once the driver runs.
-    return Gang(app, roles, group, "operator")
 
 
-KINDS = [Kind("sparkoperator.k8s.io", ("v1beta2",), "SparkApplication", convert)]
+KINDS = [Kind(API_GROUP, ("v1beta2",), "SparkApplication", convert)]

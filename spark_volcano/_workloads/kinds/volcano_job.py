@@ -4,15 +4,19 @@ from dataclasses import replace
 
 from spark_volcano._core.quantity import describe
 from spark_volcano._workloads import settings
-from spark_volcano._workloads.fields import Document, Field
+from spark_volcano._workloads.fields import Field
 from spark_volcano._workloads.groups import Group, Placement, operators_group
 from spark_volcano._workloads.kinds import dlrover
 from spark_volcano._workloads.model import Conversion, Gang, Kind, Role, resources_of
 from spark_volcano._workloads.templates import is_volcano, read_template, request_all_limits
 
+API_GROUP = "batch.volcano.sh"
 
-def convert(job: Document, conversion: Conversion) -> Gang:
-    options, spec = conversion.options, job["spec"].required()
+
+def convert(job: Field, conversion: Conversion) -> Gang:
+    """`job` is a whole document, or a CronJob's template."""
+    options, spec, workload = conversion.options, job["spec"].required(), job.document
+    for_dlrover = options.dlrover and job is workload  # Its variables need the job's name.
     if options.writer == "spark-volcano":
         raise job.error("Volcano always writes this group. Leave out --writer spark-volcano.")
     tasks = _named_tasks(spec["tasks"].required())
@@ -20,8 +24,8 @@ def convert(job: Document, conversion: Conversion) -> Gang:
     if not any(role.pods for role in roles):
         raise spec["tasks"].error("no task has a pod at the start. Give one replicas: 1 or more.")
     templates = [task["template"] for task in tasks.values()]
-    if options.dlrover:
-        dlrover.fit(job, tasks, conversion)
+    if for_dlrover:
+        dlrover.fit(workload, tasks, conversion)
 
     minimum = _settle_minimum(spec["minAvailable"], roles, conversion)
     floors = _settle_task_minimums(tasks, minimum, spec["minAvailable"], conversion)
@@ -30,7 +34,7 @@ def convert(job: Document, conversion: Conversion) -> Gang:
     members = settings.with_minimum(ranked, minimum, floors and [floors[n] for n in order])
     _note_miscount(job, tasks, members, minimum, conversion)
     if minimum < (pods := sum(role.pods for role in roles)):
-        if options.dlrover:
+        if for_dlrover:
             conversion.notice(
                 spec["minAvailable"],
                 f"the gang is smaller than NODE_NUM. Write {pods}, or give dlrover-run a range, "
@@ -52,11 +56,13 @@ def convert(job: Document, conversion: Conversion) -> Gang:
             conversion.mended(own, "this takes the task out of the gang. Remove it.")
             own.set(spec["schedulerName"].value)
         request_all_limits(template, conversion, "Volcano")
-    Group(job, templates, job.name, conversion).leave_to("Volcano", job.name, [])
+    Group(workload, templates, workload.name, conversion).leave_to("Volcano", workload.name, [])
 
-    group = operators_group(job, job.name, members, _placement(job, templates, conversion))
+    group = operators_group(
+        workload, workload.name, members, _placement(job, templates, conversion)
+    )
     group["spec"]["minTaskMember"] = {name: _task_minimum(task) for name, task in tasks.items()}
-    return Gang(job, members, group, "operator")
+    return Gang(workload, members, group, "operator", naming="uid")
 
 
 def _named_tasks(listed: Field) -> dict[str, Field]:
@@ -184,7 +190,7 @@ def _priority(place: Field, conversion: Conversion) -> int:
 
 
 def _note_miscount(
-    job: Document, tasks: dict[str, Field], members: list[Role], total: int, conversion: Conversion
+    job: Field, tasks: dict[str, Field], members: list[Role], total: int, conversion: Conversion
 ) -> None:
     """Volcano sizes the group from the first pods that it meets, whether or not they wait."""
     if sum(map(_task_minimum, tasks.values())) > total:
@@ -198,9 +204,9 @@ def _note_miscount(
             )
 
 
-def _placement(job: Document, templates: list[Field], conversion: Conversion) -> Placement:
+def _placement(job: Field, templates: list[Field], conversion: Conversion) -> Placement:
     options, spec = conversion.options, job["spec"]
-    strays = settings.stray_queues(job, *templates)
+    strays = settings.stray_queues(job, job.document, *templates)
     queue = settings.settle_name(options.queue, spec["queue"], *strays)
     settings.keep(spec["queue"], queue, conversion, "Volcano")
     spec["queue"].set(queue or "default")
@@ -213,4 +219,4 @@ def _placement(job: Document, templates: list[Field], conversion: Conversion) ->
     return Placement(queue, priority, topology)
 
 
-KINDS = [Kind("batch.volcano.sh", ("v1alpha1",), "Job", convert)]
+KINDS = [Kind(API_GROUP, ("v1alpha1",), "Job", convert)]
