@@ -11,7 +11,6 @@ import pytest
 from spark_volcano._core.quantity import parse_resources
 
 CASES = sorted((Path(__file__).parents[3] / "shared" / "cases" / "inputs").glob("*/case.json"))
-CASES = [path for path in CASES if json.loads(path.read_text())["args"][0] == "gang"]
 
 
 @pytest.mark.parametrize("path", CASES, ids=lambda path: path.parent.name)
