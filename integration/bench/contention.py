@@ -1,4 +1,11 @@
-"""Every contender through every scenario, on one real control plane with simulated nodes."""
+"""Every contender through every scenario, on one real control plane with simulated nodes.
+
+A kubelet rejects a pod that two schedulers booked into the same room. A job whose driver is
+rejected has failed; a rejected executor is replaced, and its wait runs on until the replacement is
+bound. At Volcano's own period, jobs must be short for the seven scenarios to take minutes:
+
+    --period 1 --work 4 --runs 1 --contender reserve yunikorn
+"""
 
 import statistics
 from collections.abc import Iterator, Mapping, Sequence

@@ -22,12 +22,21 @@ def quota(namespace, **hard):
 def take_the_freed_room(proxy, namespace, node):
     """As another scheduler would: binds a pod there, just as the placeholders go."""
 
+    def add(name, cpu, **spec):
+        container = {"name": "c", "image": "other", "resources": {"requests": {"cpu": cpu}}}
+        spec |= {"nodeName": node, "containers": [container]}
+        pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}, "spec": spec}
+        return namespace.create(pod)
+
     def rule(request):
         if request.method == "DELETE" and "placeholder" in request.path and not taken:
-            container = {"name": "c", "image": "other", "resources": {"requests": {"cpu": "2"}}}
-            spec = {"nodeName": node, "containers": [container]}
-            pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "other"}, "spec": spec}
-            taken.append(namespace.create(pod))
+            # The kubelet takes the pod only once the room is free. Until then Volcano is kept off.
+            term = {"labelSelector": {}, "topologyKey": "kubernetes.io/hostname"}
+            rules = {"requiredDuringSchedulingIgnoredDuringExecution": [term]}
+            add("first", "0", affinity={"podAntiAffinity": rules})
+            namespace.delete_all("pods", "spark-volcano/role=placeholder")
+            taken.append(add("other", "2"))
+            namespace.delete("pods", "first", grace=0)
 
     taken = []
     proxy.rule = rule
