@@ -61,6 +61,7 @@ def job_from_conf(
     _check_count(conf)
     with Redactor(conf).errors():
         check_spelling(conf)
+        conf = _java_properties(conf, {}) | dict(conf)
         job = _job(CommandLine((), (), resource, (), 0), None, {}, conf, {}, {})
     return replace(job, templates=dict(templates or {}), reads_files=False)
 
