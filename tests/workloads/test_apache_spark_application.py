@@ -81,6 +81,7 @@ def test_sparks_own_step_is_left_out(gang):
     [
         ([app({"spark.executor.memory": "2Gi"})], "spec.sparkConf[spark.executor.memory]: "),
         ([app({SCHEDULER: "yunikorn"})], "Write volcano"),
+        ([app(driverSpec={"podTemplateSpec": {"spec": {"nodeName": "a"}}})], "Spec: nodeName: a"),
         ([app(deploymentMode="ClientMode")], "Write one of ClusterMode"),
         ([app(driver={"cores": 1})], "write apiVersion: sparkoperator.k8s.io/v1beta2"),
         ([app() | {"apiVersion": "sparkoperator.k8s.io/v1beta2"}], "spark.apache.org/v1."),

@@ -82,6 +82,14 @@ def test_what_works_in_a_group_of_one_is_taken(gang, conf, mode):
     assert gang(app(sparkConf=conf, **plain)).size == gang(app(**plain)).size
 
 
+@pytest.mark.parametrize(
+    "driver", [{"envVars": {"EXTRA": "1g"}}, {"env": [{"name": "EXTRA", "value": "1g"}]}]
+)
+def test_an_executors_key_may_refer_to_a_variable_of_the_driver(gang, driver):
+    result = gang(app(driver, {"memoryOverhead": "${env:EXTRA}"}))
+    assert result.spec["minResources"]["memory"] == f"{896 + 2 * 1536}Mi"
+
+
 def test_the_last_of_a_repeated_key_counts(gang, tmp_path):
     text = (m.EXAMPLES / "sparkapplication.yaml").read_text()
     (path := tmp_path / "twice.yaml").write_text(f"{text}    instances: 5\n")
@@ -142,6 +150,9 @@ def test_a_wrong_sum_is_replaced_and_the_other_options_stay(gang):
         ([m.scheduled_spark_application(executor={"memory": "2Gi"})], "template.executor.memory"),
         ([app(sparkConf={"spark.volcano.gang": "reserve"})], "only spark-volcano submit"),
         ([app(driver={"cores": "1"})], "spec.driver.cores: this must be a whole number"),
+        ([app({"coreRequest": "${env:HOME}"})], "the operator's variables are unknown here"),
+        ([app({"javaOptions": "-Xmx2g"})], "spec.driver.javaOptions: "),
+        ([app(executor={"memoryOverhead": "0.2"})], "spark.executor.memoryOverheadFactor=0.2"),
         ([app(type="python")], "Write one of Scala, Java, Python, R"),
         ([app(batchScheduler="yunikorn")], "Write volcano"),
         ([app(), "--min-member=3"], "always with minMember 1"),

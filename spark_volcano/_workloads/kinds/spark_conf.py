@@ -1,19 +1,16 @@
 """What both Spark operators share: a `sparkConf`, given to our planner, and a group of one."""
 
 import re
-import tempfile
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from spark_volcano._core.marks import DRIVER, EXECUTOR
 from spark_volcano._errors import InputError
 from spark_volcano._planner.build import plan_job
 from spark_volcano._planner.inputs import keys, values
-from spark_volcano._planner.inputs.job import read_job
+from spark_volcano._planner.inputs.job import job_from_conf
 from spark_volcano._planner.inputs.sources import template_key
 from spark_volcano._planner.model import JobPlan
 from spark_volcano._planner.objects.steps import VOLCANO_STEP, steps_key
-from spark_volcano._text.documents import dump_documents
 from spark_volcano._workloads.fields import Document, Field
 from spark_volcano._workloads.model import Conversion, Role
 from spark_volcano._workloads.templates import check_pod
@@ -123,23 +120,23 @@ def _plan(submission: Submission, conversion: Conversion) -> JobPlan:
     conf = {key: as_text(entry) for key, entry in sources.items()} | submission.imposed
     conf.setdefault(keys.SPARK_VERSION.name, _version(submission.version, conversion))
 
-    # As an empty Spark home, the directory also keeps this machine's spark-defaults.conf out.
-    with tempfile.TemporaryDirectory() as directory:
-        for role, template in submission.templates.items():
-            if template.present:
-                check_pod(template, conversion)
-                pod = {k: v for k, v in template["spec"].mapping().items() if k != "schedulerName"}
-                path = Path(directory, f"{role}.yaml")
-                path.write_text(dump_documents([{"spec": pod}]), encoding="utf-8")
-                conf[template_key(role)], sources[template_key(role)] = str(path), template
-        settings = [word for pair in conf.items() for word in ("--conf", "=".join(pair))]
-        arguments = ["--deploy-mode", submission.mode, *settings, submission.main]
-        try:
-            return plan_job(read_job(arguments, {"SPARK_HOME": directory}), gang="admit")
-        except InputError as error:
-            named = (key for key in sources if re.match(rf"{re.escape(key)}\b(?!\.\w)", str(error)))
-            message = re.sub(f"{re.escape(directory)}\\S* ", "", str(error))
-            raise sources.get(next(named, ""), submission.spec).error(message) from None
+    conf["spark.submit.deployMode"] = submission.mode
+    templates = {}
+    for role, template in submission.templates.items():
+        if template.present:
+            check_pod(template, conversion)
+            pod = {k: v for k, v in template["spec"].mapping().items() if k != "schedulerName"}
+            templates[role], sources[template_key(role)] = {"spec": pod}, template
+    try:
+        job = job_from_conf(conf, templates=templates, resource=submission.main)
+        return plan_job(job, gang="admit")
+    except InputError as error:
+        named = (key for key in sources if re.match(rf"{re.escape(key)}\b(?!\.\w)", str(error)))
+        message = re.sub(
+            r", or export \w+\.$", ": the operator's variables are unknown here.", str(error)
+        )
+        message = re.sub(r"^\S+podTemplateFile=: ", "", message)  # The user named no file.
+        raise sources.get(next(named, ""), submission.spec).error(message) from None
 
 
 def _version(place: Field, conversion: Conversion) -> str:

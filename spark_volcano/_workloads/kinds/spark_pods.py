@@ -4,6 +4,7 @@ import copy
 from dataclasses import replace
 
 from spark_volcano._core.marks import DRIVER, EXECUTOR, Object
+from spark_volcano._planner.inputs.conf import DRIVER_VARIABLES
 from spark_volcano._workloads.fields import Field
 from spark_volcano._workloads.kinds.spark_conf import Submission, plan_roles, read_conf
 from spark_volcano._workloads.model import Conversion, Role
@@ -36,7 +37,7 @@ def spark_roles(spec: Field, conversion: Conversion) -> list[Role]:
         spec["sparkVersion"],
         spec["mainApplicationFile"].text() or f"local:///main.{extension}",
         spec["mode"].choice(("cluster", "client")),
-        _imposed(spec, sources),
+        _imposed(spec, sources) | _variables(spec[DRIVER], sources),
     )
     return [
         replace(role, spec=_mutated(role.spec, spec, role.name, conversion))
@@ -78,6 +79,17 @@ def _imposed(spec: Field, sources: dict[str, Field]) -> dict[str, str]:
         is_tracked = tracking.flag() or not tracking.present
         conf["spark.dynamicAllocation.shuffleTracking.enabled"] = str(is_tracked).lower()
     return conf
+
+
+def _variables(driver: Field, sources: dict[str, Field]) -> dict[str, str]:
+    """Those of the driver's that a key refers to. It fills them in as it makes executors."""
+    listed = {each["name"].text(): each.entry("value").value for each in driver["env"]}
+    texts = " ".join(str(field.value) for field in sources.values())
+    return {
+        f"{DRIVER_VARIABLES}{name}": str(value)
+        for name, value in (driver["envVars"].mapping() | listed).items()
+        if value is not None and f"${{env:{name}}}" in texts
+    }
 
 
 def _mutated(planned: Object, spec: Field, role: str, conversion: Conversion) -> Object:
