@@ -8,12 +8,13 @@ IN_VENV = venv=$$($(INSTALL) venv) && PATH="$$venv/bin:$$PATH"
 
 .PHONY: demo test unit test-differential test-control-plane test-real-spark test-operators chaos bench lint
 .PHONY: test-install test-pythons test-spark-3.5 test-volcano-1.10 test-airflows test-airflow-imports
+.PHONY: test-remote
 .NOTPARALLEL:
 
 demo:
 	@$(PYTHON) -m integration.demo
 
-test: unit test-differential test-control-plane test-real-spark
+test: unit test-differential test-remote test-control-plane test-real-spark
 
 unit:
 	$(IN_VENV) pytest tests $(ARGS)
@@ -21,6 +22,9 @@ unit:
 test-differential:
 	$(INSTALL) java >/dev/null
 	$(IN_VENV) pytest integration/differential $(ARGS)
+
+test-remote:
+	venv=$$($(INSTALL) remote) && "$$venv/bin/pytest" integration/remote $(ARGS)
 
 test-control-plane:
 	$(INSTALL) airflow >/dev/null

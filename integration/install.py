@@ -1,6 +1,6 @@
 """Installs what the tests need, where it is missing, into a cache outside the checkout.
 
-    python3 integration/install.py [venv | airflow | java | control-plane | full]
+    python3 integration/install.py [venv | airflow | remote | java | control-plane | full]
 
 Prints the directory of the project's virtual environment. It uses the standard library only,
 since it runs before that environment exists.
@@ -42,6 +42,10 @@ CONDA_PACKAGES = (
     "etcd=3.4.16",
 )
 KUBERNETES = CACHE / f"kubernetes-{digest(*CONDA_PACKAGES)}"
+
+MINIO_PACKAGE = "minio-server=2025.01.20.14.49.07"
+MINIO = CACHE / f"minio-{digest(MINIO_PACKAGE)}"
+REMOTE_VENV = VENV.with_name(f"remote-{VENV.name}")
 
 OLDER_VOLCANO = os.environ.get("TEST_VOLCANO")
 """A version that integration/versions pins, to run in place of the usual one, with its webhooks."""
@@ -213,6 +217,16 @@ def other_airflow(release: str) -> Path:
     return VENV.with_name(f"airflow-{release}-{VENV.name}")
 
 
+def remote() -> None:
+    """An S3 server, and an environment of its own, so that all else is tested without the extra."""
+    in_parallel(
+        lambda: python_environment(REMOTE_VENV, "Python environment with fsspec", "remote"),
+        lambda: ensure_directory(
+            MINIO, "MinIO", lambda sh: conda_create(sh, MINIO, [MINIO_PACKAGE])
+        ),
+    )
+
+
 def kubernetes() -> None:
     ensure_directory(
         KUBERNETES,
@@ -283,7 +297,7 @@ def full() -> None:
 
 def main() -> int:
     targets = {"venv": venv, "java": java, "control-plane": control_plane, "full": full}
-    targets["airflow"] = airflow
+    targets |= {"airflow": airflow, "remote": remote}
     parser = argparse.ArgumentParser(description="Install what the tests need.")
     parser.add_argument("target", choices=targets, nargs="?", default="full")
     target = parser.parse_args().target
@@ -294,7 +308,7 @@ def main() -> int:
         return 1
     except KeyboardInterrupt:
         return 130
-    print(AIRFLOW_VENV if target == "airflow" else VENV)
+    print({"airflow": AIRFLOW_VENV, "remote": REMOTE_VENV}.get(target, VENV))
     return 0
 
 

@@ -14,6 +14,7 @@ def spark(tmp_path_factory):
         for name in list(os.environ):
             if name.startswith(("SPARK_", "HADOOP_", "KUBE")) or name == "JAVA_TOOL_OPTIONS":
                 patch.delenv(name)
+        patch.setenv("OF_THE_SUBMITTER", "0.5")
         spark = RealSpark(home, tmp_path_factory.mktemp("jvm"))
     yield spark
     spark.close()
@@ -21,4 +22,8 @@ def spark(tmp_path_factory):
 
 @pytest.fixture
 def env(spark, tmp_path):
-    return {"SPARK_HOME": str(spark.home), "SPARK_CONF_DIR": str(tmp_path)}
+    return {
+        "SPARK_HOME": str(spark.home),
+        "SPARK_CONF_DIR": str(tmp_path),
+        "OF_THE_SUBMITTER": "0.5",
+    }

@@ -1,6 +1,7 @@
 """Spark's own argument parser and pod builders, in one JVM that needs no cluster."""
 
 import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,6 +19,8 @@ class Built:
     executor: dict
     executors: int
     groups: list[dict]
+    conf: object
+    """The driver's SparkConf."""
 
 
 class RealSpark:
@@ -74,6 +77,7 @@ class RealSpark:
         conf, driver, objects = prepared._3(), None, []
         if conf.get("spark.submit.deployMode") == "cluster":
             conf, driver, objects = self._driver(conf, list(self._each(prepared._1())))
+        conf.validateSettings()
         self._profiles.clearDefaultProfile()
         spec = self._executor_builder.buildFromFeatures(
             self._k8s_conf.createExecutorConf(conf, "1", APP_ID, self._none, 0),
@@ -86,12 +90,33 @@ class RealSpark:
             executor=self._pod(spec.pod()),
             executors=self._backend.getInitialTargetExecutorNumber(conf, 2),
             groups=[each for each in objects if each["kind"] == "PodGroup"],
+            conf=conf,
         )
 
     def read_properties(self, path: Path) -> dict[str, str]:
         """But for the empty key, which Java makes of some stray backslashes."""
         pairs = self._each(self._utils.getPropertiesFromFile(str(path)))
         return {pair._1(): pair._2() for pair in pairs if pair._1()}
+
+    def read_template(self, path: Path) -> dict:
+        pod = self._client.pods().load(self._gateway.jvm.java.io.File(str(path))).item()
+        self._module("deploy.k8s.KubernetesUtils").selectSparkContainer(pod, self._none)
+        return json.loads(self._serialization.asJson(pod))
+
+    def fields(self, name: str) -> dict | list | str:
+        """A type of Spark's model of Kubernetes: its fields, a list of one type, or a name."""
+        if inner := re.fullmatch(r"List<(.*)>", name):
+            return [self.fields(inner[1])]
+        if re.match("(Boolean|Integer|IntOrString|Long|Map|ObjectMeta|Quantity|String)\\b", name):
+            return name
+        model = self._gateway.jvm.Class.forName(f"io.fabric8.kubernetes.api.model.{name}")
+        declared = (re.sub(r"[\w.]+\.", "", f.toGenericString()) for f in model.getDeclaredFields())
+        pairs = (each.partition(" ")[2].rpartition(" ") for each in declared)
+        return {
+            field.lstrip("_"): self.fields(kind)
+            for kind, _, field in pairs
+            if field != "additionalProperties"
+        }
 
     def known_keys(self) -> set[str]:
         """The keys that Spark's core, SQL and Kubernetes modules declare."""

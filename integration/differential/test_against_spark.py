@@ -12,8 +12,10 @@ from spark_volcano._core.quantity import add, parse_resources, times
 from spark_volcano._errors import InputError
 from spark_volcano._planner.build import plan_job
 from spark_volcano._planner.inputs.arguments import with_conf
+from spark_volcano._planner.inputs.invented import invented_keys
 from spark_volcano._planner.inputs.job import read_job
 from spark_volcano._planner.inputs.properties import format_properties, read_properties
+from spark_volcano._planner.inputs.submission import missing_parts
 from spark_volcano._planner.inputs.typos import check_spelling
 from spark_volcano._planner.output.render import render, write_templates
 
@@ -135,6 +137,38 @@ def test_rendered_files_give_the_same_job(spark, generator, env, tmp_path, numbe
         "-c spark.executor.resource.gpu.vendor=nvidia.com",
         "-c spark.executor.resource.gpu.amount=0.5 -c spark.executor.resource.gpu.vendor=a.com",
         f"-c {K8S}.executor.label.spark-role=mine",
+        *(
+            f"-c spark.my={value} -c 'spark.{key}=${{spark.my}}'"
+            for key, value in {
+                "driver.memory": "2g",
+                "driver.cores": "2",
+                "executor.memory": "2g",
+                "executor.cores": "2",
+                "executor.instances": "3",
+                "dynamicAllocation.enabled": "true",
+                "kubernetes.executor.request.cores": "2",
+            }.items()
+        ),
+        "-c 'spark.executor.memoryOverhead=${spark.driver.memory}'",
+        "-c 'spark.executor.memoryOverhead=${spark.absent}'",
+        f"-c '{K8S}.driver.request.cores=${{env:OF_THE_SUBMITTER}}'",
+        f"-c '{K8S}.memoryOverheadFactor=${{env:OF_THE_SUBMITTER}}'",
+        "--proxy-user a --principal b",
+        "--remote sc://127.0.0.1:1",
+        "--total-executor-cores 0",
+        "--master k8s://ftp://127.0.0.1:1",
+        "--master https://127.0.0.1:1",
+        "-c spark.driver.bindAddress=0.0.0.0",
+        "-c spark.executor.extraJavaOptions=-Xmx1g",
+        "-c spark.executor.extraJavaOptions=-Dspark.a=b",
+        f"-c {K8S}.executor.podNamePrefix=My_Job",
+        f"-c {K8S}.executor.podNamePrefix=my-job",
+        f"-c {K8S}.executor.secretKeyRef.A=db",
+        f"-c {K8S}.executor.secretKeyRef.A=db:a",
+        f"-c {K8S}.executor.request.memory=6g",
+        "--deploy-mode client --driver-memory 1.5g",
+        "--deploy-mode client --driver-cores 0.5",
+        "--deploy-mode client -c spark.driver.bindAddress=0.0.0.0",
         "--executor-memory 2Gi",
         "--executor-cores 0",
         "--executor-cores +2",
@@ -156,6 +190,40 @@ def test_the_planner_refuses_what_spark_refuses(spark, env, tmp_path, options):
     else:
         spec = plan_job(read_job(args, env)).pod_group["spec"]
         assert parse_resources(spec["minResources"]) == total(built, built.executors)
+
+
+def test_an_executors_key_reaches_the_driver_with_its_reference(spark, env):
+    key, reference = f"{K8S}.executor.request.cores", "${env:OF_THE_SUBMITTER}"
+    args = [*CLUSTER, "-c", f"{key}={reference}", *APP]
+    assert spark.build(args, env).conf.get(key) == reference
+    with pytest.raises(InputError, match="driverEnv"):
+        plan_job(read_job(args, env))
+
+
+@pytest.mark.parametrize("name", ["HiveThriftServer2", "SparkSQLCLIDriver"])
+def test_what_runs_in_client_mode_only(spark, env, name):
+    args = [*CLUSTER, "--class", f"org.apache.spark.sql.hive.thriftserver.{name}", "spark-internal"]
+    try:
+        spark.build(args, env)
+    except Py4JJavaError:
+        with pytest.raises(InputError, match="client mode only"):
+            plan_job(read_job(args, env))
+    else:
+        assert plan_job(read_job(args, env)).driver_pod
+
+
+@pytest.mark.parametrize(
+    "application",
+    ["local:///a.py", "local:///a.jar", __file__, f"--files {__file__} local:///a.py"],
+    ids=["whole", "no class", "own script", "own file"],
+)
+def test_what_a_command_lacks_is_what_spark_misses(spark, env, application):
+    args = [*CLUSTER, *application.split(" ")]
+    if list(missing_parts(read_job(args, env))):
+        with pytest.raises(Py4JJavaError, match=r"Please specify"):
+            spark.build(args, env)
+    else:
+        assert spark.build(args, env).driver
 
 
 @pytest.mark.parametrize("name", ["oauthToken", "caCertFile", "clientCertFile", "clientKeyFile"])
@@ -185,6 +253,7 @@ def test_no_key_of_sparks_is_taken_for_a_typo(spark):
     known = spark.known_keys()
     assert {"spark.executor.memory", f"{K8S}.namespace"} <= known
     check_spelling(dict.fromkeys(known, ""))
+    assert list(invented_keys(known)) == []
 
 
 LOOK_LIKE_OTHER_TYPES = [

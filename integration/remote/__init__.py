@@ -1,0 +1,1 @@
+"""Remote templates, from stores on loopback: `make test-remote`."""
