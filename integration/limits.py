@@ -73,7 +73,7 @@ SHAPES = {
     "references": Shape(
         PROPERTIES,
         45_000,
-        lambda n: "spark.a " + "\\n" * n + "\nspark.executor.memory 1g" + "${spark.a}" * 90,
+        lambda n: "spark.a " + "\\n" * n + "\nspark.driver.memoryOverhead 1g" + "${spark.a}" * 90,
     ),
     "tolerations": Shape(
         PROPERTIES, 9_000, lambda n: "spark.volcano.executor.tolerations " + each(n, "t#,")

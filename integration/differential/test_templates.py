@@ -82,7 +82,7 @@ def test_every_field_that_spark_knows_gets_its_type(spark, env, tmp_path):
 
 
 def as_json(value):
-    def without_nulls(pairs):
-        return {key: each for key, each in sorted(pairs) if each is not None}
+    def without_empty(pairs):
+        return {key: each for key, each in sorted(pairs) if each not in (None, [])}
 
-    return json.dumps(json.loads(json.dumps(value), object_pairs_hook=without_nulls), indent=1)
+    return json.dumps(json.loads(json.dumps(value), object_pairs_hook=without_empty), indent=1)

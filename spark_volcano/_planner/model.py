@@ -38,6 +38,8 @@ class Job:
     notices: tuple[str, ...] = ()
     system_properties: Mapping[str, str] = field(default_factory=dict, repr=False)
     """Those of spark-submit's JVM, as far as they are known."""
+    driver_properties: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """Those of the driver's JVM."""
     driver_environment: Mapping[str, str] = field(default_factory=dict, repr=False)
     """What the driver's template sets on Spark's container, once the planner has read it."""
     templates: Mapping[str, bytes | Object] = field(default_factory=dict, repr=False)

@@ -74,7 +74,7 @@ def conf_of(job: Job, role: str = DRIVER) -> Conf:
     # spark-submit fills this one in before it hands the keys to the driver.
     factor = conf_of(job).get(_SHARED_FACTOR, str)
     handed = job.conf if factor is None else {**job.conf, _SHARED_FACTOR: factor}
-    return Conf(handed, variables, _of_driver(job.conf), in_driver_pod=True)
+    return Conf(handed, variables, job.driver_properties, in_driver_pod=True)
 
 
 def is_kubernetes(master: str | None) -> bool:
@@ -201,6 +201,7 @@ def _job(
         repairs={key: kept[key] for key in hidden},
         notices=tuple(notices),
         system_properties=system_properties,
+        driver_properties=_of_driver(kept),
     )
 
 

@@ -19,8 +19,8 @@ _CLIENT_MODE_CLASSES = (
     "org.apache.spark.sql.hive.thriftserver.SparkSQLCLIDriver",
 )
 _READ_AS_TYPED = re.compile(
-    r"spark\.(master|submit\.deployMode|cores\.max|executor\.cores"
-    r"|(driver|executor)\.(memory|resource\..*\.(amount|vendor)))"
+    r"spark\.(master|submit\.deployMode|cores\.max"
+    r"|(driver|executor)\.(cores|memory|resource\..*\.(amount|vendor)))"
 )
 _UPLOADED = ("spark.jars", "spark.files", "spark.archives", "spark.submit.pyFiles")
 _UPLOAD_PATH = "spark.kubernetes.file.upload.path"
@@ -47,8 +47,7 @@ def check_submission(job: Job) -> None:
     conf_of(job, EXECUTOR).get("spark.kubernetes.executor.podNamePrefix", _name_prefix)
     if not job.cluster_mode:  # No pod is sized by them, but spark-submit checks them.
         conf.get("spark.driver.memory", partial(values.mebibytes, version=job.spark_version))
-        if job.spark_version >= (4, 3):
-            conf.get("spark.driver.cores", values.positive)
+        conf.get("spark.driver.cores", values.positive)
     for role in job.roles:
         prefix = f"spark.kubernetes.{role}.secretKeyRef."
         for name, value in conf.under(prefix).items():
@@ -86,9 +85,8 @@ def missing_parts(job: Job) -> Iterator[str]:
 
 
 def _check_references(job: Job, conf: Conf) -> None:
-    also = ["spark.driver.cores"] if job.spark_version >= (4, 3) else []
-    if job.conf.get("spark.dynamicAllocation.enabled", "").lower() != "true":
-        also.append("spark.executor.instances")
+    is_dynamic = job.conf.get("spark.dynamicAllocation.enabled", "").lower() == "true"
+    also = () if is_dynamic else ("spark.executor.instances",)
     for key, value in job.conf.items():
         if "${" in value and (key in also or _READ_AS_TYPED.fullmatch(key)):
             raise conf.error(key, "Spark fills in no ${...} reference in this key. Write it out.")
