@@ -1,4 +1,4 @@
-# Clears up after submitters that were killed. Apply it in each namespace that runs jobs.
+# Clears up after submitters that were killed, where no controller runs. Apply it in each namespace that runs jobs.
 #
 # No image is published, so set `image` first. Any with Python 3.10+ will do, after `pip install .`
 # in a checkout of this project: docs/cluster-setup.md has the commands.
@@ -19,6 +19,13 @@ rules:
   - apiGroups: [""]
     resources: [pods]
     verbs: [create, get, list, watch, patch, delete, deletecollection]
+  - apiGroups: [""]
+    resources: [pods/binding]
+    verbs: [create]
+  # The outcomes of ended jobs.
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [create, get, deletecollection]
   - apiGroups: [""]
     resources: [resourcequotas]
     verbs: [list, watch]

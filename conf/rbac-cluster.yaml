@@ -1,6 +1,6 @@
 # Optional rights to read queues, groups, priority classes and nodes. Jobs run without them, but
-# preflight then skips some checks, and `explain` has no figures to give. Jobs of different queues
-# then take turns only within one namespace.
+# preflight then skips some checks, `explain` has no figures to give, Volcano binds the executors,
+# and a waiting job is hidden only for jobs of its own namespace.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -14,7 +14,7 @@ rules:
     verbs: [get, list]
   - apiGroups: [""]
     resources: [nodes]
-    verbs: [list]
+    verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

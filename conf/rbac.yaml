@@ -36,6 +36,23 @@ rules:
   - apiGroups: [""]
     resources: [pods/log]
     verbs: [get]
+  # The swap. It adds little: whoever may create a pod may set its nodeName.
+  - apiGroups: [""]
+    resources: [pods/binding]
+    verbs: [create]
+  # The outcomes of ended jobs.
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get, list, deletecollection]
+  # To keep placeholders out of Services.
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [list]
+  # To see whether a controller of this namespace alone is alive.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [spark-volcano-controller]
+    verbs: [get]
   # What spark-submit creates beside the driver.
   - apiGroups: [""]
     resources: [services, configmaps]
@@ -43,7 +60,7 @@ rules:
   - apiGroups: [networking.k8s.io]
     resources: [networkpolicies]
     verbs: [create, patch]
-  # Taking turns under a quota, and preflight.
+  # Waiting for room in a quota, and preflight.
   - apiGroups: [""]
     resources: [resourcequotas]
     verbs: [list, watch]

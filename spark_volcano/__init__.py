@@ -14,12 +14,12 @@ from spark_volcano._errors import (
 )
 
 if TYPE_CHECKING:
-    from spark_volcano._launch.submit import submit
+    from spark_volcano._job.result import Result
+    from spark_volcano._job.submit import submit
     from spark_volcano._plan import plan
     from spark_volcano._planner.output.plan import Plan
     from spark_volcano._session.entry import session
     from spark_volcano._session.interrupted import SessionInterrupted
-    from spark_volcano._supervisor.result import Result
 
 __all__ = [
     "ClusterError",
@@ -40,11 +40,11 @@ __all__ = [
 # Imported on first use, so that planning never loads a network client.
 _HOMES = {
     "Plan": "_planner.output.plan",
-    "Result": "_supervisor.result",
+    "Result": "_job.result",
     "SessionInterrupted": "_session.interrupted",
     "plan": "_plan",
     "session": "_session.entry",
-    "submit": "_launch.submit",
+    "submit": "_job.submit",
 }
 
 if not TYPE_CHECKING:

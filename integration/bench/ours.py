@@ -1,4 +1,4 @@
-"""Our gangs: the real planner, preflight and supervisor, a thread to a job."""
+"""Our gangs: the real planner, preflight and reconciler, a thread to a job."""
 
 import sys
 import threading
@@ -7,20 +7,19 @@ from collections.abc import Callable
 from integration.bench.peers import Submit
 from integration.bench.spark import IMAGE, Application
 from spark_volcano import SparkVolcanoError
-from spark_volcano._launch.gang import Gang, connect_as_spark
+from spark_volcano._job.create import NewJob, connect_as_spark
+from spark_volcano._job.handle import Interrupted
 from spark_volcano._planner.build import plan_job
 from spark_volcano._planner.inputs.job import read_job
 from spark_volcano._planner.model import JobPlan
-from spark_volcano._protocol import decide, fair_share
-from spark_volcano._protocol.view import Launch
-from spark_volcano._supervisor import claimant
-from spark_volcano._supervisor.supervisor import Interrupted
+from spark_volcano._protocol import handover, line
+from spark_volcano._protocol.submission import Launch
 
 COMMAND_START = 0.6
 """Periods that are charged for the command's own start and its preflight."""
 _TIMERS = {
     (module, name): getattr(module, name)
-    for module, name in ((decide, "PROPAGATION"), (fair_share, "TURN"), (claimant, "FIRST_PAUSE"))
+    for module, name in ((handover, "PROPAGATION"), (line, "HIDING"), (line, "FIRST_PAUSE"))
 }
 """The protocol's own pauses, which shrink with the period as every other delay does."""
 
@@ -40,15 +39,15 @@ def _prepare(app: Application, kind: str) -> Submit:
         setattr(module, name, seconds * stage.period)
     job = read_job(_arguments(app, kind), {"KUBECONFIG": str(stage.namespace.kubeconfig)})
     plan = plan_job(job, name=app.name)
-    gang = Gang(connect_as_spark(job), plan, _Silence())
+    new = NewJob(connect_as_spark(job), plan, _Silence())
 
     def submit() -> None:
         if stage.pause(COMMAND_START):
-            with gang.supervisor(_Launcher(app, plan), logs=False) as supervisor:
-                _when(stage.over, supervisor.interrupt)
-                gang.create()
+            with new.handle(_Launcher(app, plan)) as handle:
+                _when(stage.over, handle.interrupt)
+                new.create(handle)
                 try:
-                    supervisor.run()
+                    handle.wait()
                 except Interrupted:
                     pass
                 except SparkVolcanoError as error:  # The job then counts as unfinished.

@@ -19,7 +19,7 @@ COMMANDS = {
         (
             "--deploy-mode cluster --queue etl --num-executors 4 local:///opt/job.py",
             "--num-executors 20 --conf spark.volcano.minExecutors=5 job.py",
-            "--conf spark.volcano.queueTimeout=30m job.py",
+            "--detach --deploy-mode cluster --conf spark.volcano.queueTimeout=30m local:///job.py",
         ),
         takes_spark_arguments=True,
     ),
@@ -38,7 +38,7 @@ COMMANDS = {
         ("--out gang --deploy-mode cluster --conf spark.volcano.queue=etl job.py",),
         takes_spark_arguments=True,
     ),
-    "status": Command("status", "list jobs, and each queue's use", ("-n team", "-A --json")),
+    "status": Command("status", "list jobs, and each queue's use", ("-n team", "-A --all --json")),
     "explain": Command("jobs", "say why a job waits", ("-n team nightly-3f9a1c07be",)),
     "attach": Command(
         "jobs",
@@ -49,6 +49,9 @@ COMMANDS = {
         "jobs", "remove a job: its driver, executors and group", ("-n team nightly-3f9a1c07be",)
     ),
     "gc": Command("gc", "remove what abandoned jobs left", ("-n team --dry-run", "-A")),
+    "controller": Command(
+        "controller", "take every job's steps, so that none needs its submitter", ("-A", "-n team")
+    ),
     "doctor": Command(
         "doctor",
         "check that the cluster can run a job",

@@ -4,7 +4,7 @@ import contextlib
 import sys
 
 from spark_volcano._cli.output import silence_stdout
-from spark_volcano._supervisor.result import Result
+from spark_volcano._job.result import Result
 
 
 def report_end(result: Result) -> int:

@@ -1,23 +1,24 @@
 """`spark-volcano gc`."""
 
 import dataclasses
+import sys
 from collections.abc import Sequence
 
 from spark_volcano._cli.options import Parser, locate
 from spark_volcano._cli.output import print_json
 from spark_volcano._errors import ClusterError
-from spark_volcano._launch.console import Console
-from spark_volcano._launch.masking import redactor_of_record
-from spark_volcano._operations.collect import collect
+from spark_volcano._job.gc import collect
+from spark_volcano._job.scope import all_namespaces
+from spark_volcano._text.redact import Redactor
 
-_DONE = {"remove": "Removed", "advance": "Advanced"}
+_DONE = {"remove": "Removed", "advance": "Advanced", "skip": "Skipped"}
 
 
 def gc_parser() -> Parser:
     parser = Parser(
         "gc",
-        "Remove what is left of jobs that have ended or were abandoned, and finish the handovers "
-        "of jobs whose submitter has gone. A job that waits or runs stays.",
+        "Remove what is left of jobs that have ended, timed out or were abandoned, and take the "
+        "next steps of jobs whose submitter has gone. Any other job stays as it is.",
     )
     parser.add_argument("--dry-run", action="store_true", help="only say what would be done")
     parser.add_all_namespaces()
@@ -28,9 +29,13 @@ def gc_parser() -> Parser:
 def gc_command(argv: Sequence[str]) -> int:
     flags = gc_parser().parse_args(argv)
     client, namespace = locate(flags)
-    scope, redactor = None if flags.all_namespaces else namespace, redactor_of_record(None)
-    chores = []
-    for chore in collect(client, scope, Console(live=False), dry_run=flags.dry_run):
+    scopes: list[str | None] = [namespace]
+    if flags.all_namespaces:
+        scopes, _, notice = all_namespaces(client, namespace)
+        if notice:
+            print(notice, file=sys.stderr)
+    chores, redactor = [], Redactor({})
+    for chore in (each for at in scopes for each in collect(client, at, dry_run=flags.dry_run)):
         reason, error = redactor.text(chore.reason), chore.error and redactor.text(chore.error)
         chores.append(dataclasses.asdict(chore) | {"reason": reason, "error": error})
         if not flags.json:

@@ -1,6 +1,7 @@
 """The commands that take one job: `explain`, `attach` and `cancel`."""
 
 import argparse
+import dataclasses
 import shlex
 from collections.abc import Sequence
 
@@ -9,15 +10,14 @@ from spark_volcano._cli.options import Parser, locate
 from spark_volcano._cli.output import print_json
 from spark_volcano._diagnosis.explain import Explanation, explain
 from spark_volcano._errors import InputError
+from spark_volcano._job.handle import JobHandle
+from spark_volcano._job.lookup import Found, find_job
+from spark_volcano._job.output.console import Console
+from spark_volcano._job.output.masking import Masked
 from spark_volcano._kube.client import Client
-from spark_volcano._launch.console import Console
-from spark_volcano._launch.follow import follow
-from spark_volcano._launch.masking import Masked, redactor_of_record
-from spark_volcano._operations.lookup import Found, find_job
-from spark_volcano._protocol.outcome import driver_outcome
-from spark_volcano._protocol.record import Group, Record, read_groups
-from spark_volcano._supervisor.supervisor import Supervisor
-from spark_volcano._supervisor.teardown import remove_job
+from spark_volcano._protocol.state import Group
+from spark_volcano._reconciler.ending import cancel_job
+from spark_volcano._text.redact import Redactor
 
 
 def explain_parser() -> Parser:
@@ -27,7 +27,7 @@ def explain_parser() -> Parser:
 def attach_parser() -> Parser:
     description = (
         "Follow a job from wherever it is: finish its handover, stream the driver's log, and exit "
-        "with the driver's code. Ctrl-C detaches."
+        "with the driver's code. Ctrl-C detaches. For a job that has ended, it gives its outcome."
     )
     return _parser("attach", description, reports=False)
 
@@ -41,11 +41,11 @@ def explain_command(argv: Sequence[str]) -> int:
     flags, client, namespace, job = _find(argv, explain_parser())
     if job.group:
         found = explain(client, job.group, job.pods)
-    elif job.driver and (outcome := driver_outcome(job.driver)):
-        found = Explanation("ended", outcome.message)
+    elif job.outcome:
+        found = Explanation("ended", str(job.outcome))
     else:
         found = Explanation("abandoned", "its group is gone; `spark-volcano cancel` removes it")
-    message = redactor_of_record(_record(job)).text(found.message)
+    message = _redactor(job).text(found.message)
     if flags.json:
         print_json(
             {"name": job.name, "namespace": namespace, "cause": found.cause, "message": message}
@@ -58,29 +58,29 @@ def explain_command(argv: Sequence[str]) -> int:
 def attach_command(argv: Sequence[str]) -> int:
     _, client, namespace, job = _find(argv, attach_parser())
     job.require_ours("follow")
-    record = Group.read(job.group).record if job.group else None
-    if record and not record.cluster_mode:
+    if isinstance(job.group, Group) and not job.group.record.cluster_mode:
         raise InputError(
             f"{job.name} is in client mode: its driver is the process that started it. "
             "Use `status`, `explain` or `cancel`."
         )
-    if not record and not (job.driver and driver_outcome(job.driver)):
+    if not job.group and not job.outcome:
         raise InputError(
             f"The group of {job.name} is gone. Remove its pods with `spark-volcano cancel`."
         )
     with Console() as console:
-        reporter = Masked(console, redactor_of_record(record))
-        with reporter.errors():
-            supervisor = Supervisor(client, namespace, job.name, reporter)
-            attach = reporter.text(shlex.join(["spark-volcano", "attach", *argv]))
-            result = follow(supervisor, reporter, attach=attach, detaches=True)
-    return report_end(result)
+        masks = not isinstance(job.group, Group) or job.group.record.mask_log
+        reporter = Masked(console, _redactor(job), log=masks)
+        attach = reporter.text(shlex.join(["spark-volcano", "attach", *argv]))
+        handle = JobHandle(client, (namespace, job.name), reporter, attach=attach)
+        with reporter.errors(), handle.guard(detaches=True):
+            result = handle.wait()
+    return report_end(dataclasses.replace(result, message=reporter.text(result.message)))
 
 
 def cancel_command(argv: Sequence[str]) -> int:
     flags, client, namespace, job = _find(argv, cancel_parser())
     job.require_ours("remove")
-    removed = remove_job(client, namespace, job.name, wait=True)
+    removed = cancel_job(client, (namespace, job.name), wait=True)
     if flags.json:
         print_json({"name": job.name, "namespace": namespace, "removed": removed})
     else:
@@ -102,5 +102,5 @@ def _find(argv: Sequence[str], parser: Parser) -> tuple[argparse.Namespace, Clie
     return flags, client, namespace, find_job(client, namespace, flags.name)
 
 
-def _record(job: Found) -> Record | None:
-    return next((group.record for group in read_groups([job.group] if job.group else [])), None)
+def _redactor(job: Found) -> Redactor:
+    return job.group.record.redactor if isinstance(job.group, Group) else Redactor({})

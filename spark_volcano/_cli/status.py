@@ -1,19 +1,22 @@
 """`spark-volcano status`."""
 
+import sys
 from collections.abc import Sequence
 
 from spark_volcano._cli.options import Parser, locate
 from spark_volcano._cli.output import print_json, print_table
 from spark_volcano._core.marks import Object
 from spark_volcano._core.quantity import describe, parse_resources
+from spark_volcano._core.times import describe_duration
 from spark_volcano._diagnosis.findings import enforce
 from spark_volcano._diagnosis.preflight import check_volcano
-from spark_volcano._operations.status import read_status
-from spark_volcano._protocol.record import describe_duration
+from spark_volcano._job.scope import all_namespaces
+from spark_volcano._job.status import read_status
 
 
 def status_parser() -> Parser:
     parser = Parser("status", "List the jobs that wait or run, and each queue's use.")
+    parser.add_argument("--all", action="store_true", help="also those that ended in the last day")
     parser.add_all_namespaces()
     parser.add_json()
     return parser
@@ -23,14 +26,19 @@ def status_command(argv: Sequence[str]) -> int:
     flags = status_parser().parse_args(argv)
     client, namespace = locate(flags)
     enforce(check_volcano(client), print)
-    report = read_status(client, None if flags.all_namespaces else namespace)
+    here: tuple[list[str | None], list[str], str | None] = [namespace], [], None
+    scopes, podless, limit = all_namespaces(client, namespace) if flags.all_namespaces else here
+    report, notices = read_status(client, scopes, podless, ended=flags.all)
+    for notice in filter(None, (limit, *notices)):
+        print(notice, file=sys.stderr)
     if flags.json:
         print_json(report)
         return 0
     if report["jobs"]:
-        head = ("NAMESPACE", "NAME", "QUEUE", "PHASE", "GANG", "BOUND", "WAITED")
+        head = ("NAMESPACE", "NAME", "QUEUE", "PHASE", "GANG", "BOUND", "WAITED", "OUTCOME")
         rows = [head, *map(_job_row, report["jobs"])]
-        print_table(rows if flags.all_namespaces else [row[1:] for row in rows])
+        columns = slice(0 if flags.all_namespaces else 1, None if flags.all else -1)
+        print_table([row[columns] for row in rows])
     else:
         print("No jobs." if flags.all_namespaces else f"No jobs in namespace {namespace}.")
     print()
@@ -48,9 +56,10 @@ def _job_row(job: Object) -> tuple[str, ...]:
     members = f"{'1+' * gang['driver']}{gang['executors']} ({_amounts(gang['resources'])})"
     return (
         *(job[key] for key in ("namespace", "name", "queue", "phase")),
-        members,
-        str(job["podsBound"]),
+        "?" if job["phase"] == "unreadable" else members,
+        "?" if job["podsBound"] is None else str(job["podsBound"]),
         describe_duration(job["waitedSeconds"]),
+        f"{job['outcome']} ({job['exitCode']})" if job["outcome"] else "-",
     )
 
 

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
 
 Resources = dict[str, Fraction]
@@ -63,6 +63,15 @@ def largest(*lists: Resources) -> Resources:
     """The largest amount of each resource."""
     names = {name for resources in lists for name in resources}
     return {name: max(each[name] for each in lists if name in each) for name in sorted(names)}
+
+
+def short_of(needed: Resources, available: Resources) -> list[str]:
+    return [name for name, amount in needed.items() if amount > available.get(name, 0)]
+
+
+def only(resources: Resources, names: Sequence[str]) -> Resources:
+    none = Fraction(0)
+    return {name: max(resources.get(name, none), none) for name in names}
 
 
 def describe(resources: Resources) -> str:

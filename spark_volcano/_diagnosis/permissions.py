@@ -50,9 +50,11 @@ def check_rights(
     for resource, verbs in rights.items():
         if denied := [verb for verb in verbs if not answers[resource, verb]]:
             role = "spark-volcano-" + resource.partition(".")[0].replace("/", "-")
+            where = f"in namespace {namespace}" if namespace else "in all namespaces"
+            create = f"role {role} -n {namespace}" if namespace else f"clusterrole {role}"
             yield (
                 level,
-                f"{who} may not {', '.join(denied)} {resource} in namespace {namespace}. "
-                f"{hint}Bind this Role: kubectl create role {role} -n {namespace} "
+                f"{who} may not {', '.join(denied)} {resource} {where}. "
+                f"{hint}Bind this Role: kubectl create {create} "
                 f"--verb={','.join(denied)} --resource={resource}",
             )

@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from spark_volcano._core.marks import Object
-from spark_volcano._core.quantity import describe, parse_resources
+from spark_volcano._core.placement import Node, Placement
+from spark_volcano._core.quantity import describe, only, parse_resources, short_of
+from spark_volcano._core.times import describe_duration, parse_time
 from spark_volcano._diagnosis import nodes, queues
 from spark_volcano._diagnosis.findings import Check, Finding, Problem, run_checks
 from spark_volcano._kube.client import ApiError, Client
@@ -15,7 +17,6 @@ from spark_volcano._kube.resources import (
     QUEUES,
     SERVICE_ACCOUNTS,
 )
-from spark_volcano._protocol.record import describe_duration, parse_time, queue_of
 from spark_volcano._text.spelling import closest
 
 _LEASE_SILENCE = 120.0
@@ -75,7 +76,7 @@ def _scheduler(client: Client) -> Iterator[Problem]:
 
 
 def _queue(client: Client, group: Object) -> Iterator[Problem]:
-    name = queue_of(group)
+    name = group["spec"].get("queue") or "default"
     listed = client.list_if_allowed(QUEUES, None)
     by_name = {each["metadata"]["name"]: each for each in listed or []}
     queue = client.get(QUEUES, None, name) if listed is None else by_name.get(name)
@@ -109,11 +110,11 @@ def _queue(client: Client, group: Object) -> Iterator[Problem]:
     while queue and (name := queue["metadata"]["name"]) not in seen and name != "root":
         seen.add(name)
         limit = queues.capability(queue)
-        if short := [each for each in nodes.short_of(needed, limit) if each in limit]:
+        if short := [each for each in short_of(needed, limit) if each in limit]:
             yield (
                 "error",
-                f"The gang needs {describe(nodes.only(needed, short))}, above the capability of "
-                f"queue {name}, {describe(nodes.only(limit, short))}. "
+                f"The gang needs {describe(only(needed, short))}, above the capability of "
+                f"queue {name}, {describe(only(limit, short))}. "
                 "Make the gang smaller, or raise the capability.",
             )
         queue = by_name.get((queue.get("spec") or {}).get("parent"))
@@ -175,7 +176,8 @@ def _accounts(client: Client, namespace: str, specs: Sequence[Object]) -> Iterat
 
 def _nodes(client: Client, group: Object, specs: Sequence[Object]) -> Iterator[Problem]:
     total = parse_resources(group["spec"].get("minResources"))
-    if misfit := nodes.misfit(specs, total, client.list(NODES, None)):
+    machines = list(map(Node.read, client.list(NODES, None)))
+    if misfit := nodes.misfit(map(Placement.of, specs), total, machines):
         yield (
             "warning",
             f"The gang does not fit now: {misfit}. It will wait for an autoscaler to add nodes; "

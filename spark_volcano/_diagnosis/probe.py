@@ -6,11 +6,10 @@ from collections.abc import Iterator
 from spark_volcano._core.marks import Object
 from spark_volcano._core.names import unique_name
 from spark_volcano._core.podgroup import build_pod_group
+from spark_volcano._core.views import PodGroup
 from spark_volcano._diagnosis.findings import Problem
 from spark_volcano._kube.client import Client
 from spark_volcano._kube.resources import POD_GROUPS
-from spark_volcano._protocol import pod_state
-from spark_volcano._protocol.record import phase_of
 from spark_volcano._protocol.view import STALE
 
 _LABEL = "spark-volcano/probe"
@@ -31,7 +30,7 @@ def probe_scheduler(client: Client, namespace: str, queue: str) -> Iterator[Prob
     stored: Object | None = client.create(POD_GROUPS, namespace, probe)
     try:
         give_up = time.monotonic() + _PATIENCE
-        while stored and not phase_of(stored):
+        while stored and not PodGroup.read(stored).phase:
             if time.monotonic() > give_up:
                 yield (
                     "error",
@@ -45,6 +44,6 @@ def probe_scheduler(client: Client, namespace: str, queue: str) -> Iterator[Prob
         client.delete(POD_GROUPS, namespace, name)
 
 
-def stale_probes(client: Client, namespace: str | None) -> list[Object]:
-    probes = client.list(POD_GROUPS, namespace, f"{_LABEL}=true")
-    return [probe for probe in probes if client.now() - pod_state.created(probe) > STALE]
+def stale_probes(client: Client, namespace: str | None) -> list[PodGroup]:
+    probes = map(PodGroup.read, client.list(POD_GROUPS, namespace, f"{_LABEL}=true"))
+    return [probe for probe in probes if client.now() - probe.created > STALE]

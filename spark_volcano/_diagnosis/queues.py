@@ -4,12 +4,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from spark_volcano._core.marks import Object
+from spark_volcano._core.marks import VOLCANO_GROUP_ANNOTATION, Object
 from spark_volcano._core.quantity import Resources, add, parse_resources
-from spark_volcano._kube.client import ApiError, Client
-from spark_volcano._kube.resources import POD_GROUPS, PODS, QUEUES
-from spark_volcano._protocol import pod_state
-from spark_volcano._protocol.record import phase_of, queue_of, read_groups
+from spark_volcano._core.views import PodGroup
+from spark_volcano._kube.client import Client
+from spark_volcano._kube.resources import POD_GROUPS, PODS
+from spark_volcano._protocol.state import Group, read_group
 
 _LOOKED_INTO = 10
 """Namespaces whose pods are listed to find groups that have none."""
@@ -45,6 +45,11 @@ def allocated(queue: Object) -> Resources:
     return {name: amount for name, amount in listed.items() if amount}
 
 
+def name_and_use(queue: Object) -> tuple[str, bool]:
+    """Its name, and whether it runs anything."""
+    return queue["metadata"]["name"], bool(allocated(queue))
+
+
 def state(queue: Object) -> str:
     return str((queue.get("status") or {}).get("state") or "")
 
@@ -54,12 +59,9 @@ def parents(listed: Sequence[Object]) -> set[str | None]:
     return {(queue.get("spec") or {}).get("parent") for queue in listed} | {"root"}
 
 
-def gang_size(group: Object) -> Resources:
+def gang_size(group: PodGroup) -> Resources:
     """Ours keep it in their record, since `minResources` comes and goes."""
-    ours = read_groups([group])
-    listed = parse_resources(
-        ours[0].record.min_resources if ours else (group.get("spec") or {}).get("minResources")
-    )
+    listed = parse_resources((group.record if isinstance(group, Group) else group).min_resources)
     return {name: amount for name, amount in listed.items() if not _ONLY_FOR_QUOTAS.match(name)}
 
 
@@ -67,51 +69,35 @@ def reserved(holders: Sequence[Holder]) -> Resources:
     return add(*(holder.share for holder in holders if not holder.placed))
 
 
-def holds_nothing(client: Client, name: str, namespace: str) -> bool:
-    """For a user who may not read the queue, by the groups that they may read."""
-    try:
-        return not allocated(client.get(QUEUES, None, name) or {})
-    except ApiError as error:
-        if error.status != 403:
-            raise
-    groups = [each for each in visible_groups(client, namespace) if queue_of(each) == name]
-    return not any(map(_is_placed, groups))
-
-
-def visible_groups(client: Client, namespace: str) -> list[Object]:
+def visible_groups(client: Client, namespace: str) -> list[PodGroup]:
     """In all namespaces if we may look, else in this one."""
     groups = client.list_if_allowed(POD_GROUPS, None)
     if groups is None:
         groups = client.list_if_allowed(POD_GROUPS, namespace)
-    return groups or []
+    return list(map(read_group, groups or []))
 
 
-def waiting(groups: Sequence[Object]) -> set[str]:
+def waiting(groups: Sequence[PodGroup]) -> set[str]:
     """The names of the queues in which one of these groups waits."""
-    return {queue_of(each) for each in groups if phase_of(each) in ("Pending", "Inqueue")}
+    return {each.queue for each in groups if each.phase in ("Pending", "Inqueue")}
 
 
-def find_holders(client: Client, groups: Sequence[Object]) -> list[Holder]:
+def find_holders(client: Client, groups: Sequence[PodGroup]) -> list[Holder]:
     holders = []
     occupied: dict[str, set[str | None] | None] = {}
     for group in groups:
-        placed, metadata = _is_placed(group), group["metadata"]
-        home = metadata["namespace"]
-        if not placed and not (phase_of(group) == "Inqueue" and group["spec"].get("minResources")):
+        placed, home = group.is_placed, group.namespace
+        if not placed and not (group.phase == "Inqueue" and group.min_resources):
             continue
         if not placed and home not in occupied and len(occupied) < _LOOKED_INTO:
             pods = client.list_if_allowed(PODS, home)
-            occupied[home] = None if pods is None else set(map(pod_state.group_name, pods))
+            notes = (pod["metadata"].get("annotations") or {} for pod in pods or ())
+            named = {each.get(VOLCANO_GROUP_ANNOTATION) for each in notes}
+            occupied[home] = None if pods is None else named
         names = occupied.get(home)
-        podless = not placed and names is not None and metadata["name"] not in names
-        holders.append(
-            Holder(home, metadata["name"], queue_of(group), gang_size(group), placed, podless)
-        )
+        podless = not placed and names is not None and group.name not in names
+        holders.append(Holder(*group.key, group.queue, gang_size(group), placed, podless))
     # Those that hold room for nothing come first: they are the ones to act on.
     return sorted(
         holders, key=lambda each: (not each.podless, each.placed, -each.share.get("cpu", 0))
     )
-
-
-def _is_placed(group: Object) -> bool:
-    return phase_of(group) in ("Running", "Unknown")

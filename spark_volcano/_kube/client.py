@@ -13,7 +13,7 @@ import urllib3
 from spark_volcano._core.marks import Object
 from spark_volcano._errors import ClusterError
 from spark_volcano._kube.credentials import Credentials
-from spark_volcano._kube.resources import Resource
+from spark_volcano._kube.resources import PODS, Resource
 
 FIRST_CONTACT_PATIENCE = 10.0
 """Seconds of retries while the server has never answered: the address is probably wrong."""
@@ -62,6 +62,7 @@ class Client:
 
     def __init__(self, credentials: Credentials) -> None:
         self.credentials = credentials
+        self.patience = PATIENCE
         self._answered = False
         self._skew = 0.0
 
@@ -91,19 +92,26 @@ class Client:
         self, resource: Resource, namespace: str | None, labels: str = "", fields: str = ""
     ) -> tuple[list[Object], str]:
         """All matching objects, and the version to watch from."""
+        pages = [*self.pages(resource, namespace, labels, fields)]
+        version = pages[-1][1]
+        return [item for page, of in pages if of == version for item in page], version
+
+    def pages(
+        self, resource: Resource, namespace: str | None, labels: str = "", fields: str = ""
+    ) -> Iterator[tuple[list[Object], str]]:
+        """Each with its version. A list that expires half-way starts again, at a later one."""
         query: Query = {"labelSelector": labels, "fieldSelector": fields, "limit": _PAGE}
-        items: list[Object] = []
         while True:
             try:
                 page = self.request("GET", resource.path(namespace), query=query)
             except ApiError as error:
                 if error.status != 410 or "continue" not in query:
                     raise
-                items, query = [], {"labelSelector": labels, "fieldSelector": fields}
+                query = {"labelSelector": labels, "fieldSelector": fields}
                 continue
-            items += page.get("items") or []
+            yield page.get("items") or [], page["metadata"]["resourceVersion"]
             if not page["metadata"].get("continue"):
-                return items, page["metadata"]["resourceVersion"]
+                return
             query = {**query, "continue": page["metadata"]["continue"]}
 
     def create(
@@ -153,14 +161,26 @@ class Client:
         *,
         uid: str | None = None,
         grace: int | None = None,
-    ) -> None:
-        """Gone already is fine, and so is another object of that name when `uid` is given."""
+    ) -> Object | None:
+        """Gives the object's last state, or an empty one if that answer was lost.
+
+        None if it was gone already, or if another object has its name when `uid` is given.
+        """
         options = _delete_options(grace) | ({"preconditions": {"uid": uid}} if uid else {})
+        faults: list[str] = []
         try:
-            self.request("DELETE", resource.path(namespace, name), body=options)
+            path = resource.path(namespace, name)
+            return _parse(self.open("DELETE", path, body=options, faults=faults))
         except ApiError as error:
             if error.status not in (404, 409):
                 raise
+            return {} if faults else None
+
+    def bind(self, namespace: str, pod: str, uid: str, node: str, patience: float) -> None:
+        """What a scheduler does. A conflict means that the pod has a node already."""
+        body = {"metadata": {"name": pod, "uid": uid}, "target": {"kind": "Node", "name": node}}
+        path = f"{PODS.path(namespace, pod)}/binding"
+        self.open("POST", path, body=body, read_timeout=patience + 1, patience=patience)
 
     def delete_all(
         self, resource: Resource, namespace: str, labels: str, *, grace: int | None = None
@@ -192,7 +212,7 @@ class Client:
         given = {name: value for name, value in (query or {}).items() if value not in ("", None)}
         target = f"{path}?{urlencode(given)}" if given else path
         if patience is None:
-            patience = PATIENCE if self._answered else FIRST_CONTACT_PATIENCE
+            patience = self.patience if self._answered else FIRST_CONTACT_PATIENCE
         give_up, pauses, refusals = time.monotonic() + patience, back_off(), 0
         while True:
             pause = next(pauses)

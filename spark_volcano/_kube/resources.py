@@ -29,6 +29,8 @@ class Resource:
 PODS = Resource("v1", "pods")
 NODES = Resource("v1", "nodes")
 EVENTS = Resource("v1", "events")
+CONFIG_MAPS = Resource("v1", "configmaps")
+SERVICES = Resource("v1", "services")
 QUOTAS = Resource("v1", "resourcequotas")
 SERVICE_ACCOUNTS = Resource("v1", "serviceaccounts")
 POD_GROUPS = Resource(podgroup.API_VERSION, "podgroups")

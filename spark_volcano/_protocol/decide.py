@@ -1,136 +1,82 @@
 """The next step of a job, from what the cluster shows now. docs/architecture.md has the stages."""
 
 import dataclasses
+import math
 
 from spark_volcano._core import marks
-from spark_volcano._core.marks import Object
 from spark_volcano._core.quantity import describe_executors
-from spark_volcano._protocol import fair_share, placeholders, pod_state, quota, watchdogs
-from spark_volcano._protocol.outcome import Ending, Outcome, client_outcome
-from spark_volcano._protocol.record import (
-    Group,
-    Record,
-    Stage,
-    describe_duration,
-    stage_annotations,
-)
-from spark_volcano._protocol.view import (
-    HEARTBEAT,
-    Finish,
-    Launch,
-    Patch,
-    Place,
-    Release,
-    Start,
-    Step,
-    View,
-    patch_group,
-)
+from spark_volcano._core.times import describe_duration
+from spark_volcano._protocol import handover, line, quota, watchdogs
+from spark_volcano._protocol.outcome import Ending, Outcome
+from spark_volcano._protocol.starting import bound_at, is_starting
+from spark_volcano._protocol.state import Group, Stage
+from spark_volcano._protocol.steps import Delete, Finish, Patch, Step, enter
+from spark_volcano._protocol.surprises import surprise, too_few
+from spark_volcano._protocol.view import STALE, View
 
-PROPAGATION = 0.5
-"""Seconds for a patch of the group to reach those who watch it: the scheduler, and other jobs."""
 SETTLE = 10.0
 """Seconds without a new executor after which no more are taken to be coming."""
-SWAP = 5.0
-"""Seconds after the release in which executors are bound, unless their room was taken."""
+BINDING = 5.0
+"""Seconds in which Volcano binds executors, unless their room was taken."""
 SCHEDULER_PATIENCE = 60.0
-REPLACE_PAUSE = 2.0
 
-
-def parked_spec(record: Record) -> Object:
-    """Until Spark's pods exist the group reserves nothing, and too few pods exist to bind it."""
-    # A lone driver would pass `minMember: 1` before `minResources` was there to hold it back.
-    ungated = record.cluster_mode and record.executors > 0 and record.min_member == 1
-    return {"minMember": 2 if ungated else record.min_member}
+GROUP_DELETED = Outcome(Ending.CANCELLED, "The job was cancelled: its group was deleted.")
 
 
 def decide(view: View) -> Step:
+    """The same for every process, so that those which watch know what the owner has to do."""
     group = view.group
-    if outcome := _outcome(view):
-        # spark-submit deletes the driver when it fails half-way, and then its own error counts.
-        submitting = view.launch is Launch.RUNNING and group and group.record.cluster_mode
-        return Step() if submitting and view.ended else Step(Finish(outcome))
-    assert group is not None
-    step = _STAGES[group.stage](view, group)
-    for check in _IN_ANY_STAGE:
+    if group is None:
+        return Step(Finish(view.ended or GROUP_DELETED))
+    if outcome := group.outcome or view.ended:
+        return Step(Finish(outcome))
+    step = handover.tend_fences(view, group)
+    for check in (_STAGES[group.stage], *_IN_ANY_STAGE):
         if step.action is None:
-            other = check(view, group)
-            step = dataclasses.replace(step, blocked=step.blocked or other.blocked)
-            step = other if other.action else _also_wake(step, other.wake_at)
+            step = _merged(step, check(view, group))
     return step
 
 
 def let_go(view: View) -> Step:
-    """Before a submitter leaves its job: hold nothing that only it would give back."""
+    """Before a submitter leaves a job to itself: hold nothing that only it would give back."""
     group = view.group
-    if group is None:
+    if group is None or group.stage not in (Stage.HANDOVER, Stage.STARTING, Stage.RUNNING):
         return Step()
-    if (step := fair_share.come_back(group)).action:
-        return step
-    if group.stage not in (Stage.HANDOVER, Stage.STARTING, Stage.RUNNING):
-        return Step()
-    if held := view.with_role(marks.PLACEHOLDER):
+    if view.placeholders:
         notice = "Nobody stays for the handover, so the executors' room is freed now."
-        return Step(Release(held), notice=notice)
+        return Step(Delete(view.placeholders), notice=notice)
     if group.stage is not Stage.RUNNING:
         return _run(view, group)
-    reserves = group.stored["spec"].get("minResources")
-    return Step(patch_group(group, {"spec": {"minResources": None}}) if reserves else None)
+    own = group.record.priority_class
+    if group.min_resources or group.priority_class != own:
+        return Step(Patch(spec={"minResources": None, "priorityClassName": own}))
+    return Step()
 
 
-def back_to_quota(view: View, group: Group) -> Step:
-    """Give up every pod, then the turn."""
-    held = view.with_role(marks.PLACEHOLDER)
-    return Step(Release(held)) if held else Step(_enter(Stage.QUOTA, view, group))
-
-
-def _outcome(view: View) -> Outcome | None:
-    if view.launch is Launch.ENDED:
-        code = view.launch_code
-        if view.group and not view.group.record.cluster_mode:
-            return client_outcome(code)
-        if code:
-            message = f"spark-submit failed with code {code}; its output is above."
-            return Outcome(Ending.NOT_SUBMITTED, message, code)
-        if not view.driver and not view.ended:
-            return Outcome(Ending.LOST, "spark-submit ended, but its driver pod is not there.")
-    if view.ended:
-        return view.ended
-    if view.group is None:
-        return Outcome(Ending.LOST, "The job was cancelled: its group was deleted.")
-    return None
+def orphaned_at(view: View) -> float | None:
+    """When the pods of a group that is gone count as left behind. A working driver's never do."""
+    # Spark's own Volcano step puts the pods of a rendered job in another group: those are not ours.
+    ours = [pod for pod in view.pods if pod.group == pod.job and pod.is_live]
+    stuck = [pod for pod in ours if pod.node is None or pod.role == marks.PLACEHOLDER]
+    if not stuck or (view.driver and view.driver.holds_room):
+        return None
+    return min(pod.created for pod in stuck) + STALE
 
 
 def _quota(view: View, group: Group) -> Step:
-    if view.launch is Launch.ELSEWHERE:
-        return Step(progress="waiting for namespace quota", blocked=True)
-    step = _queue(view, group, group.since - group.waited, "waiting for namespace quota")
-    in_line = quota.ahead_in_line(group, view.quotas, view.peers, view.now)
-    if not in_line and not _short(view, group, quota.whole_gang(group.record)):
-        # A quota that we cannot see may refuse the job each time, so the timeout bounds its tries.
-        refused_too_long = step.action and group.waited
-        turn = _enter(Stage.SUBMITTING, view, group)
-        return step if refused_too_long else Step(turn, step.wake_at)
-    # The claim of a dead submitter lapses with no event.
-    return _also_wake(step, view.now + HEARTBEAT)
+    """Only the submitter can go on from here."""
+    if view.placeholders:
+        return Step(Delete(view.placeholders))
+    return _wait(view, group, group.since - group.waited, "waiting for namespace quota")
 
 
 def _submitting(view: View, group: Group) -> Step:
-    record, held = group.record, view.with_role(marks.PLACEHOLDER)
-    if view.launch is Launch.OVER_QUOTA:
-        return back_to_quota(view, group)
-    if view.launch is Launch.READY:
-        # Each job claims first and looks again, so of two that claimed at once one sees the other.
-        if not held and _short(view, group, quota.whole_gang(record)):
-            return back_to_quota(view, group)
-        absent = placeholders.missing(group, held)
-        return Step(Place(absent) if absent else Start(), progress="submitting")
-
+    record, driver = group.record, view.driver
     if not group.phase:
-        deadline = pod_state.created(group.stored) + SCHEDULER_PATIENCE
+        deadline = group.created + SCHEDULER_PATIENCE
         if view.now < deadline:
             return Step(wake_at=deadline, progress="submitting")
-        if not any(map(pod_state.is_bound, view.pods)):
+        if not any(pod.node for pod in view.pods):
             message = (
                 f"Volcano is not scheduling: nothing looked at the group in "
                 f"{describe_duration(SCHEDULER_PATIENCE)}. Check that volcano-scheduler runs."
@@ -138,131 +84,147 @@ def _submitting(view: View, group: Group) -> Step:
             return Step(Finish(Outcome(Ending.NO_SCHEDULER, message)))
     if not record.cluster_mode and not record.executors:
         return _run(view, group)
-    if view.driver if record.cluster_mode else view.with_role(marks.EXECUTOR):
-        sizes = {"minMember": record.min_member, "minResources": record.min_resources}
-        patch = _enter(Stage.QUEUED, view, group, sizes)
-        if view.driver:
-            patch.body["metadata"]["ownerReferences"] = [
-                *(group.stored["metadata"].get("ownerReferences") or []),
-                placeholders.owner_reference(view.driver),
-            ]
-        # Volcano let the parked group in unchecked. This makes it ask again, at its real size.
-        return Step(Patch(patch.body | {"status": {"phase": "Pending"}}))
-    return Step(progress="submitting")
+    if not (driver if record.cluster_mode else view.with_role(marks.EXECUTOR)):
+        return Step(progress="submitting")
+    sizes = {"minMember": record.min_member, "minResources": record.min_resources}
+    owners = [*group.owners, driver.owner_reference()] if driver else ()
+    # Volcano admitted the group while it asked for nothing. This makes it look at the real size.
+    patch = enter(Stage.QUEUED, group, view.now, **sizes)
+    return Step(dataclasses.replace(patch, phase="Pending", owners=owners))
 
 
 def _queued(view: View, group: Group) -> Step:
-    record, driver = group.record, view.driver
-    held, executors = view.with_role(marks.PLACEHOLDER), view.with_role(marks.EXECUTOR)
-    spec = group.stored["spec"]
-    waiting = _queue(view, group, group.since - group.waited, f"queued in {group.queue}")
-    wake_at = None
+    record, driver, executors = group.record, view.driver, view.executors
+    waiting = _wait(view, group, group.since - group.waited, f"queued in {group.queue}")
     if not record.cluster_mode:
-        if sum(map(pod_state.is_bound, executors)) >= spec["minMember"]:
+        if sum(pod.node is not None for pod in view.with_role(marks.EXECUTOR)) >= group.min_member:
             return _run(view, group)
-        live = list(filter(pod_state.is_live, executors))
-        if record.dynamic_allocation and 0 < len(live) < spec["minMember"]:
-            wake_at = _settled_at(live)
-            if view.now >= wake_at:
-                notice = f"Spark now wants {len(live)} executors, so the gang is that many."
-                return Step(patch_group(group, {"spec": {"minMember": len(live)}}), notice=notice)
-    elif driver and pod_state.is_bound(driver):
+        if record.dynamic_allocation and 0 < len(executors) < group.min_member:
+            if view.now >= (settled := _settled_at(view, group)):
+                notice = f"Spark now wants {len(executors)} executors, so the gang is that many."
+                return Step(Patch(spec={"minMember": len(executors)}), notice=notice)
+            waiting = waiting.waking(settled)
+    elif driver and driver.node:
         if not record.placeholder:
-            return Step(_enter(Stage.STARTING, view, group))
+            return Step(enter(Stage.STARTING, group, view.now))
         # Each pod is bound by a call of its own, so a gang can be seen partly bound.
-        if executors or not any(map(pod_state.is_waiting, held)):
-            changes: Object = {"minMember": 1}
-            if record.handover_class:
-                changes["priorityClassName"] = record.handover_class
-            if record.keep_reservation:
-                changes["minResources"] = record.min_resources
-            patch = _enter(Stage.HANDOVER, view, group, changes)
-            # Volcano says so a cycle later, and until then counts the gang twice against others.
-            return Step(Patch(patch.body | {"status": {"phase": "Running"}}))
-    elif (repair := _repair(view, group)).action:
-        return waiting if waiting.action else _also_wake(repair, waiting.wake_at)
-    else:
-        wake_at = repair.wake_at
+        if executors or not any(pod.is_waiting for pod in view.placeholders):
+            return _begin_handover(view, group)
+    elif record.placeholder and not waiting.action:
+        waiting = _merged(waiting, handover.keep_placeholders(view, group, record.executors))
 
     # Admitted, but the nodes have no room. A real gang is safe without its share of the queue.
     real_gang = record.placeholder or not record.cluster_mode or not record.executors
-    if real_gang and group.phase == "Inqueue" and spec.get("minResources"):
-        return Step(patch_group(group, {"spec": {"minResources": None}}))
-    return _also_wake(waiting, wake_at)
+    if real_gang and group.phase == "Inqueue" and group.min_resources and not waiting.action:
+        return Step(Patch(spec={"minResources": None}))
+    return waiting
+
+
+def _begin_handover(view: View, group: Group) -> Step:
+    record = group.record
+    spec: dict[str, object] = {"minMember": 1}
+    if record.handover_class:
+        spec["priorityClassName"] = record.handover_class
+    if record.keep_reservation:
+        spec["minResources"] = record.min_resources
+    # Volcano would say Running a cycle later, and until then count the gang twice against others.
+    patch = dataclasses.replace(enter(Stage.HANDOVER, group, view.now, **spec), phase="Running")
+    return Step(patch, urgent=bool(view.executors))
 
 
 def _handover(view: View, group: Group) -> Step:
-    record, driver = group.record, view.driver
-    held, executors = view.with_role(marks.PLACEHOLDER), view.with_role(marks.EXECUTOR)
-    progress = f"gang bound: the driver and room for {describe_executors(record.executors)}"
-    if view.now < group.since + PROPAGATION:
-        return Step(wake_at=group.since + PROPAGATION, progress=progress)
+    record, driver, executors = group.record, view.driver, view.executors
+    room = describe_executors(record.executors)
+    step = Step(progress=f"gang bound: the driver and room for {room}")
+    coming = max(0, record.executors - len(executors))
+    step = _merged(step, Step(notice=surprise(view, group)))
+    step = _merged(step, handover.swap(view, group))
+    step = _merged(step, Step() if step.action else handover.release(view, group, coming))
+    if step.action or len(view.placeholders) > coming:
+        return step
 
-    complete = len(executors) >= record.executors
-    if complete and held and not fair_share.is_contested(view, group):
-        # The executors wait for this. While they exist, no supervisor undoes it.
-        return Step(Release(held), progress=progress)
-
-    expiry = group.since + record.handover_timeout
-    expired = view.now >= expiry or any(
-        pod_state.status(pod).get("reason") == "DeadlineExceeded" for pod in held
-    )
-    asked = complete or (executors and view.now >= _settled_at(executors))
-    # Spark gives up within seconds when a quota refuses its executors.
-    crowded = (
-        driver
-        and pod_state.has_started(driver)
-        and _short(view, group, quota.executors_only(record))
-    )
-    if expired and not executors:
+    started = driver.spark.started if driver and driver.spark.has_started else math.inf
+    expiry = max(group.since, started or 0) + record.handover_timeout
+    if view.now >= expiry and not executors:
         notice = (
             f"The driver asked for no executor within {describe_duration(record.handover_timeout)} "
             "(spark.volcano.handover.timeout), so their room is freed. "
-            "The job goes on, and later executors wait their turn."
+            "The job goes on, and later executors wait for room like any pod."
         )
-        return dataclasses.replace(_run(view, group), notice=notice)
-    if asked or expired or crowded:
-        # Here the stage goes first: a supervisor that finds it finishes the release.
-        return Step(_enter(Stage.STARTING, view, group), progress=progress)
-    repair = _repair(view, group)
-    wake_at = min(expiry, _settled_at(executors)) if executors else expiry
-    return _also_wake(dataclasses.replace(repair, progress=progress), wake_at)
+        return _merged(step, dataclasses.replace(_run(view, group), notice=notice))
+    ends_at = min(expiry, _settled_at(view, group))
+    if not coming or view.now >= ends_at:
+        leave = _start(view, group) if view.waiting_executors else _run(view, group)
+        return _merged(
+            step, dataclasses.replace(leave, notice=too_few(view, group) if coming else None)
+        )
+    # Spark gives up within seconds when a quota refuses its executors.
+    if started != math.inf and quota.placeholders_are_in_the_way(view, group):
+        if view.now < group.since + handover.PROPAGATION:
+            return step.waking(group.since + handover.PROPAGATION)
+        return _merged(step, _start(view, group))
+    step = _merged(step, handover.keep_placeholders(view, group, coming))
+    step = _merged(step, Step() if step.action else handover.renew(view, group, expiry))
+    return step.waking(ends_at if ends_at != math.inf else None)
+
+
+def _start(view: View, group: Group) -> Step:
+    return Step(enter(Stage.STARTING, group, view.now), urgent=True)
 
 
 def _starting(view: View, group: Group) -> Step:
-    record, executors = group.record, view.with_role(marks.EXECUTOR)
-    if held := view.with_role(marks.PLACEHOLDER):
-        # A job whose submitter has died never stands aside, so this wait is short.
-        due = group.since + PROPAGATION
-        if fair_share.has_claim(group) and not fair_share.way_is_clear(view) and view.now < due:
-            return Step(wake_at=due)
-        return Step(Release(held))
-    if _is_whole(view, group):
+    record, waiting = group.record, view.waiting_executors
+    if view.placeholders:
+        swap = handover.swap(view, group)
+        return swap if swap.action else handover.release(view, group, 0)
+    if view.is_whole:
         return _run(view, group)
-    waiting = list(filter(pod_state.is_waiting, executors))
     progress = None if record.placeholder else "driver bound; its executors have no room reserved"
+    step = Step(progress=progress, notice=surprise(view, group))
     if not waiting:
-        give_up = _settled_at(executors) if executors else group.since + record.handover_timeout
-        return _run(view, group) if view.now >= give_up else Step(None, give_up, progress)
+        give_up = min(_settled_at(view, group), group.since + record.handover_timeout)
+        return _run(view, group) if view.now >= give_up else step.waking(give_up)
 
-    began = max(group.since, min(map(pod_state.created, waiting)))
-    if view.now < began + SWAP:
-        return Step(wake_at=began + SWAP, progress=progress)
-    step = _queue(view, group, began, "executors wait for room")
-    if record.placeholder and not step.action:
-        rank = "are first in line in their queue" if record.handover_class else "wait their turn"
-        notice = f"Another queue or scheduler took the executors' room. They {rank}."
-        return dataclasses.replace(step, notice=notice)
-    return step
+    began = max(group.since, min(pod.created for pod in waiting))
+    if view.now < began + BINDING:
+        return step.waking(began + BINDING)
+    if record.placeholder and not step.notice:
+        rank = "are first in line in their queue" if record.handover_class else "wait for room"
+        step = Step(notice=f"Another queue or scheduler took the executors' room. They {rank}.")
+    return _merged(step, _wait(view, group, began, "executors wait for room"))
 
 
 def _running(view: View, group: Group) -> Step:
-    if held := view.with_role(marks.PLACEHOLDER):
-        return Step(Release(held))
-    wanted = group.record.executors
-    progress = f"running with {describe_executors(wanted)} up" if wanted else "running"
-    waits = any(map(pod_state.is_waiting, view.with_role(marks.EXECUTOR)))
-    return Step(progress=progress if _is_whole(view, group) else None, blocked=waits)
+    record, executors = group.record, view.executors
+    if view.placeholders:
+        return Step(Delete(view.placeholders))
+    up = sum(pod.spark.has_started for pod in executors)
+    progress = f"running with {describe_executors(record.executors)} up"
+    step = Step(
+        progress=(progress if up >= record.executors else None) if record.executors else "running",
+        notice=surprise(view, group),
+        blocked=bool(view.waiting_executors),
+    )
+    if slow := [bound_at(pod) + watchdogs.SLOW_START for pod in executors if is_starting(pod)]:
+        step = _merged(step, Step(blocked=True) if view.now >= min(slow) else Step(None, min(slow)))
+    return _merged(step, _rank(view, group))
+
+
+def _rank(view: View, group: Group) -> Step:
+    """Volcano serves waiting gangs before a running job. One below its floor must come first."""
+    record = group.record
+    if not record.handover_class:
+        return Step()
+    wanted = record.priority_class
+    if line.is_below_floor(view, group):
+        due = min(pod.created for pod in view.waiting_executors) + BINDING
+        if view.now < due and group.priority_class != record.handover_class:
+            return Step(wake_at=due)
+        wanted = record.handover_class
+    elif group.priority_class != record.handover_class:
+        return Step()
+    is_set = group.priority_class == wanted
+    return Step(None if is_set else Patch(spec={"priorityClassName": wanted}))
 
 
 _STAGES = {
@@ -277,40 +239,24 @@ _IN_ANY_STAGE = (
     watchdogs.watch_images,
     watchdogs.watch_creation,
     watchdogs.watch_submitter,
-    fair_share.take_turns,
+    line.hide_or_show,
+    line.report_held_back,
 )
-
-
-def _is_whole(view: View, group: Group) -> bool:
-    return sum(map(pod_state.is_bound, view.with_role(marks.EXECUTOR))) >= group.record.executors
 
 
 def _run(view: View, group: Group) -> Step:
     record = group.record
     # For executors that have no node, the field would hold a share of the queue idle.
-    keeps = record.keep_reservation and _is_whole(view, group)
+    keeps = record.keep_reservation and view.is_whole
     spec = {
         "minMember": 1,
         "priorityClassName": record.priority_class,
         "minResources": record.min_resources if keeps else None,
     }
-    return Step(_enter(Stage.RUNNING, view, group, spec))
+    return Step(enter(Stage.RUNNING, group, view.now, **spec))
 
 
-def _repair(view: View, group: Group) -> Step:
-    """Replace placeholders that were evicted or deleted."""
-    held = view.with_role(marks.PLACEHOLDER)
-    if absent := placeholders.missing(group, held):
-        names = ", ".join(map(pod_state.name, absent[:3])) + (" and more" if absent[3:] else "")
-        return Step(Place(absent), notice=f"Replacing a lost placeholder: {names}.")
-    if dead := [pod for pod in held if not pod_state.is_live(pod)]:
-        # A node that rejects each replacement at once must not make this a busy loop.
-        due = max(map(pod_state.created, dead)) + REPLACE_PAUSE
-        return Step(Release(dead)) if view.now >= due else Step(wake_at=due)
-    return Step()
-
-
-def _queue(view: View, group: Group, began: float, progress: str) -> Step:
+def _wait(view: View, group: Group, began: float, progress: str) -> Step:
     limit = group.record.queue_timeout
     if limit is not None and view.now >= began + limit:
         message = f"No room within {describe_duration(limit)} (spark.volcano.queueTimeout)."
@@ -318,22 +264,23 @@ def _queue(view: View, group: Group, began: float, progress: str) -> Step:
     return Step(wake_at=None if limit is None else began + limit, progress=progress, blocked=True)
 
 
-def _enter(stage: Stage, view: View, group: Group, spec: Object | None = None) -> Patch:
-    metadata = {
-        "annotations": stage_annotations(stage, view.now, group.time_waited(view.now)),
-        "labels": fair_share.stage_labels(stage, view, group),
-    }
-    return patch_group(group, {"metadata": metadata, "spec": spec or {}})
+def _settled_at(view: View, group: Group) -> float:
+    """When Spark is taken to ask for no more executors."""
+    executors = view.with_role(marks.EXECUTOR)
+    # Under a cap on pending pods it asks for the next only once the last have started.
+    if not executors or any(map(is_starting, executors)):
+        return math.inf
+    last = max(pod.spark.started or pod.created for pod in executors)
+    return last + max(SETTLE, 3 * group.record.batch_delay)
 
 
-def _short(view: View, group: Group, pods: quota.Pods) -> bool:
-    return bool(quota.shortage(group.record, pods, view.quotas, view.peers, view.now))
-
-
-def _settled_at(executors: list[Object]) -> float:
-    return max(map(pod_state.created, executors)) + SETTLE
-
-
-def _also_wake(step: Step, moment: float | None) -> Step:
-    moments = [each for each in (step.wake_at, moment) if each is not None]
-    return dataclasses.replace(step, wake_at=min(moments, default=None))
+def _merged(first: Step, then: Step) -> Step:
+    return Step(
+        action=first.action or then.action,
+        wake_at=first.waking(then.wake_at).wake_at,
+        progress=then.progress or first.progress,
+        notice=then.notice or first.notice,
+        blocked=first.blocked or then.blocked,
+        urgent=first.urgent or then.urgent,
+        about_others=then.about_others and not first.action,
+    )

@@ -2,15 +2,15 @@
 
 import copy
 import math
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping
 
 from spark_volcano._core import marks
 from spark_volcano._core.marks import Object
+from spark_volcano._core.placement import REQUIRED, claims
 from spark_volcano._core.pods import pod_limits, pod_requests
 from spark_volcano._core.quantity import Resources, format_resources
 from spark_volcano._core.selectors import requirements, selects
-from spark_volcano._protocol import pod_state
-from spark_volcano._protocol.record import Group
 
 _MIRRORED = (
     "affinity",
@@ -27,7 +27,6 @@ _MIRRORED = (
     "tolerations",
     "topologySpreadConstraints",
 )
-_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _LABELS = {"sidecar.istio.io/inject": "false"}
 _ANNOTATIONS = {
     # Volcano skips a role's other pods once one fails to fit, so this is not the executors' role.
@@ -37,6 +36,13 @@ _ANNOTATIONS = {
     "karpenter.sh/do-not-disrupt": "true",
     "linkerd.io/inject": "disabled",
 }
+_ACTED_ON = re.compile(
+    r"^spark-(app|exec|role$|version$|volcano/)|inject|^(gke-gcsfuse|prometheus\.io)/"
+    r"|(^|\.)(sparkoperator\.k8s\.io|volcano\.sh|kueue\.x-k8s\.io|istio\.io|linkerd\.io|dapr\.io"
+    r"|hashicorp\.com|kuma\.io|cni\.cncf\.io|datadoghq\.com|beta\.kubernetes\.io)/"
+)
+"""Keys by which Spark, a scheduler, an injector or a scraper picks a pod."""
+_LONGEST_INHERITED = 2048
 
 
 def placeholder_for(
@@ -44,7 +50,7 @@ def placeholder_for(
 ) -> tuple[Object, list[str]]:
     """The placeholder of an executor pod, and a notice for each rule that it cannot mirror."""
     source = executor["spec"]
-    name = pod_state.spark_container(executor)
+    name = executor["metadata"]["annotations"][marks.CONTAINER_ANNOTATION]
     spark = next(container for container in source["containers"] if container["name"] == name)
     seconds = max(1, math.ceil(lifetime))
     container: Object = {"name": marks.PLACEHOLDER, "command": ["sleep", str(seconds + 60)]}
@@ -75,7 +81,7 @@ def placeholder_for(
     # Admission adds a runtime class's overhead to the placeholder as it did to the executor.
     bare = source | {"overhead": {}}
     pod = _sized(pod, pod_requests(bare), pod_limits(bare))
-    lost = _retarget(pod["spec"], {"matchLabels": own}, executor, driver) + _claims(source)
+    lost = _retarget(pod["spec"], {"matchLabels": own}, executor, driver) + claims(source)
     return pod, [
         f"Placeholders do not reserve {what}: an executor may still have to wait for that."
         for what in lost
@@ -83,11 +89,15 @@ def placeholder_for(
 
 
 def without_injected(placeholder: Object, admitted: Object) -> Object:
-    """Shrink a placeholder by the sidecars that admission gives it, so that they count once."""
+    """`admitted` is the placeholder after a dry run, with any sidecar that a webhook injects.
+
+    The executor's size has that sidecar in it already, so the placeholder asks for that much less.
+    """
     spec, bare = placeholder["spec"], admitted["spec"] | {"overhead": {}}
 
     def less(wanted: Resources, found: Resources) -> Resources:
-        rest = {name: 2 * amount - found.get(name, amount) for name, amount in wanted.items()}
+        injected = {name: found.get(name, amount) - amount for name, amount in wanted.items()}
+        rest = {name: amount - injected[name] for name, amount in wanted.items()}
         return {name: amount for name, amount in rest.items() if amount > 0}
 
     return _sized(
@@ -97,28 +107,38 @@ def without_injected(placeholder: Object, admitted: Object) -> Object:
     )
 
 
-def missing(group: Group, existing: Sequence[Object]) -> list[Object]:
-    """The placeholders to create. Fixed names keep two supervisors from doubling them."""
-    template = group.record.placeholder
-    if template is None:
-        return []
-    owners = [owner_reference(group.stored, "PodGroup", group.stored["apiVersion"])]
-    present = set(map(pod_state.name, existing))
-    return [
-        template | {"metadata": template["metadata"] | {"name": name, "ownerReferences": owners}}
-        for number in range(1, group.record.executors + 1)
-        if (name := f"{group.name}-h{number}") not in present
-    ]
-
-
-def owner_reference(owner: Object, kind: str = "Pod", api_version: str = "v1") -> Object:
-    metadata = owner["metadata"]
-    return {
-        "apiVersion": api_version,
-        "kind": kind,
-        "name": metadata["name"],
-        "uid": metadata["uid"],
+def with_metadata(
+    placeholder: Object, labels: Mapping[str, str], annotations: Mapping[str, str]
+) -> Object:
+    """With those of its executor's. Its own win."""
+    own = placeholder["metadata"]
+    metadata = {
+        "labels": {**labels, **own["labels"]},
+        "annotations": {**annotations, **own["annotations"]},
     }
+    return placeholder | {"metadata": metadata}
+
+
+def inheritance(executor: Object) -> tuple[dict[str, str], dict[str, str]]:
+    """The executor's labels and annotations that are known to make nothing act on a pod."""
+    metadata, spec = executor["metadata"], executor["spec"]
+    rules = [
+        *(spec.get("topologySpreadConstraints") or []),
+        *(((spec.get("affinity") or {}).get("podAntiAffinity") or {}).get(REQUIRED) or []),
+    ]
+    # By these the executors keep apart, so they would keep away from their placeholders too.
+    apart = {
+        each["key"] for rule in rules for each in requirements(rule.get("labelSelector") or {})
+    }
+    labels, notes = (
+        {
+            key: value
+            for key, value in (metadata.get(field) or {}).items()
+            if not _ACTED_ON.search(key) and len(value) <= _LONGEST_INHERITED
+        }
+        for field in ("labels", "annotations")
+    )
+    return {key: labels[key] for key in labels if key not in apart}, notes
 
 
 def _sized(placeholder: Object, requests: Resources, limits: Resources) -> Object:
@@ -152,21 +172,12 @@ def _retarget(spec: Object, own: Object, executor: Object, driver: Object) -> li
             pointed(rule) if about(rule, executor) else rule for rule in rules
         ]
     affinity = spec.get("affinity") or {}
-    if rules := (affinity.get("podAntiAffinity") or {}).get(_REQUIRED):
+    if rules := (affinity.get("podAntiAffinity") or {}).get(REQUIRED):
         rules += [pointed(rule) for rule in rules if about(rule, executor)]
-    if rules := (affinity.get("podAffinity") or {}).get(_REQUIRED):
+    if rules := (affinity.get("podAffinity") or {}).get(REQUIRED):
         # The driver is in the same gang: a placeholder that needs it bound first never fits.
         kept = [rule for rule in rules if not about(rule, executor) and not about(rule, driver)]
-        affinity["podAffinity"][_REQUIRED] = kept
+        affinity["podAffinity"][REQUIRED] = kept
         if kept != rules:
             return ["a place beside the job's other pods (podAffinity)"]
     return []
-
-
-def _claims(spec: Object) -> list[str]:
-    volumes = [
-        f"the volume {volume['name']}"
-        for volume in spec.get("volumes") or []
-        if {"persistentVolumeClaim", "ephemeral"} & volume.keys()
-    ]
-    return volumes + [f"the claim {claim['name']}" for claim in spec.get("resourceClaims") or []]

@@ -1,26 +1,23 @@
-"""Taking turns under a namespace's ResourceQuotas, which count Pending pods too."""
+"""Fitting whole gangs under a namespace's ResourceQuotas, which count Pending pods too."""
 
-from collections.abc import Iterable, Sequence
+import dataclasses
+import random
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
 from spark_volcano._core import marks
-from spark_volcano._core.marks import Object
+from spark_volcano._core.marks import DRIVER, EXECUTOR, FENCE, PLACEHOLDER, Object
 from spark_volcano._core.pods import pod_limits, pod_requests
-from spark_volcano._core.quantity import (
-    Resources,
-    add,
-    describe_amount,
-    format_resources,
-    parse_resources,
-    times,
-)
+from spark_volcano._core.quantity import Resources, add, describe_amount, largest, times
 from spark_volcano._core.selectors import satisfies
-from spark_volcano._protocol.record import Group, Record, Stage
-from spark_volcano._protocol.view import STALE
+from spark_volcano._protocol.record import Demand, Record
+from spark_volcano._protocol.state import Group, Retry, Stage
+from spark_volcano._protocol.steps import Patch, enter
+from spark_volcano._protocol.view import STALE, Quota, View
 
-Pods = dict[str, int]
-"""Role to count."""
+_ONE_POD = {"pods": Fraction(1), "count/pods": Fraction(1)}
+_LONGEST_PAUSE = 30.0
 
 
 @dataclass(frozen=True)
@@ -39,105 +36,127 @@ class Shortage:
         return f"quota {self.quota} has {free} {self.resource} free of {hard}, this needs {needed}"
 
 
-def demand_of(spec: Object) -> Object:
-    """What a pod counts for, under each name by which a quota may cap it."""
-    usage: Resources = {"pods": Fraction(1), "count/pods": Fraction(1)}
+def demand_of(spec: Object) -> Demand:
+    usage = dict(_ONE_POD)
     for name, amount in pod_requests(spec).items():
         usage[f"requests.{name}"] = amount
         if "/" not in name:
             usage[name] = amount
     usage |= {f"limits.{name}": amount for name, amount in pod_limits(spec).items()}
-    return {"usage": format_resources(usage), "priorityClass": spec.get("priorityClassName")}
+    return Demand(usage, spec.get("priorityClassName"), "activeDeadlineSeconds" in spec)
 
 
-def whole_gang(record: Record) -> Pods:
-    return {marks.DRIVER: int(record.cluster_mode), marks.EXECUTOR: record.executors}
-
-
-def executors_only(record: Record) -> Pods:
-    return {marks.EXECUTOR: record.executors}
-
-
-def beyond_limit(record: Record, quotas: Sequence[Object]) -> Shortage | None:
+def beyond_limit(record: Record, quotas: Sequence[Quota]) -> Shortage | None:
     """A quota that could not hold the gang even if nothing else ran."""
-    unused = [quota | {"status": None} for quota in quotas]
-    return shortage(record, whole_gang(record), unused, (), 0)
+    unused = (_short(dataclasses.replace(q, used={}), _gang(record, q), (), 0) for q in quotas)
+    return next(filter(None, unused), None)
 
 
-def shortage(
-    record: Record, pods: Pods, quotas: Sequence[Object], peers: Sequence[Group], now: float
-) -> Shortage | None:
-    """The first cap that these pods would pass, counting what other jobs are about to create."""
-    for quota in quotas:
-        needed = _usage(record, pods, quota)
-        taken = add(
-            parse_resources((quota.get("status") or {}).get("used")),
-            *(_usage(peer.record, _promised(peer, now), quota) for peer in peers),
-        )
-        for resource, hard in parse_resources(quota["spec"].get("hard")).items():
-            free = hard - taken.get(resource, 0)
-            if needed.get(resource) and needed[resource] > free:
-                return Shortage(quota["metadata"]["name"], resource, hard, free, needed[resource])
-    return None
+def gang_shortage(view: View, group: Group) -> Shortage | None:
+    """The first cap that the gang would pass, counting what other jobs are about to create."""
+    found = (_short(q, _gang(group.record, q), view.peers, view.now) for q in view.quotas)
+    return next(filter(None, found), None)
 
 
-def ahead_in_line(
-    group: Group, quotas: Sequence[Object], peers: Sequence[Group], now: float
-) -> list[Group]:
+def placeholders_are_in_the_way(view: View, group: Group) -> bool:
+    """Whether a quota that counts them would refuse the executors that are yet to come."""
+    record = group.record
+    coming = {EXECUTOR: record.executors - len(view.executors)}
+    return any(
+        _usage(record, {PLACEHOLDER: 1}, each)
+        and _short(each, _usage(record, coming, each), view.peers, view.now)
+        for each in view.quotas
+    )
+
+
+def has_room_for_fences(view: View, group: Group, count: int) -> bool:
+    needs = ((each, _usage(group.record, {FENCE: count}, each)) for each in view.quotas)
+    return not any(_short(each, needed, view.peers, view.now) for each, needed in needs)
+
+
+def ahead_in_line(view: View, group: Group) -> list[Group]:
     """Older jobs that wait for one of the same quotas. Small jobs do not starve a large one."""
-
-    def place(each: Group) -> tuple[str, str]:
-        return each.stored["metadata"]["creationTimestamp"], each.name
-
-    shared = _capping(group.record, quotas)
+    shared = _capping(group.record, view.quotas)
     return [
         peer
-        for peer in peers
+        for peer in view.peers
         if peer.stage is Stage.QUOTA
-        and now - peer.heartbeat < STALE
-        and place(peer) < place(group)
+        and view.now - peer.heartbeat < STALE
+        and (peer.created, peer.name) < (group.created, group.name)
         and _capping(peer.record, shared)
     ]
 
 
-def _capping(record: Record, quotas: Iterable[Object]) -> list[Object]:
-    return [
-        quota
-        for quota in quotas
-        if _usage(record, whole_gang(record), quota).keys() & (quota["spec"].get("hard") or {})
-    ]
+def back_off(group: Group, now: float) -> Patch:
+    """After a refusal by a quota that we cannot read, or in a race for one.
+
+    Jobs that try again at random do not livelock. One that has no driver yet starts over.
+    """
+    pause = min(2 * max(group.quota_retry.pause, 1.0), _LONGEST_PAUSE)
+    retry = Retry(now + random.uniform(0.25, 1.0) * pause, pause)
+    patch = enter(Stage.QUOTA, group, now) if group.stage is Stage.SUBMITTING else Patch()
+    notes = {**patch.annotations, marks.QUOTA_RETRY_ANNOTATION: retry.dump()}
+    return dataclasses.replace(patch, annotations=notes)
 
 
-def _promised(peer: Group, now: float) -> Pods:
-    """Pods that a job will create and a quota does not show yet. It errs on the high side."""
+def _short(quota: Quota, needed: Resources, peers: Sequence[Group], now: float) -> Shortage | None:
+    taken = add(quota.used, *(_promised(peer, quota, now) for peer in peers))
+    for resource, hard in quota.hard.items():
+        free = hard - taken.get(resource, 0)
+        if needed.get(resource) and needed[resource] > free:
+            return Shortage(quota.name, resource, hard, free, needed[resource])
+    return None
+
+
+def _capping(record: Record, quotas: Iterable[Quota]) -> list[Quota]:
+    return [quota for quota in quotas if _gang(record, quota).keys() & quota.hard.keys()]
+
+
+def _gang(record: Record, quota: Quota) -> Resources:
+    """The most that it takes at any time: first with placeholders, then with executors."""
+    driver = {DRIVER: int(record.cluster_mode)}
+    roles = (EXECUTOR, PLACEHOLDER) if record.placeholder else (EXECUTOR,)
+    return largest(*(_usage(record, driver | {role: record.executors}, quota) for role in roles))
+
+
+def _promised(peer: Group, quota: Quota, now: float) -> Resources:
+    """What a job will create and the quota does not show yet. It errs on the high side."""
     record = peer.record
     if peer.stage is Stage.SUBMITTING:
-        return whole_gang(record) if now - peer.heartbeat < STALE else {}
+        return _gang(record, quota) if now - peer.heartbeat < STALE else {}
     if peer.phase == "Completed" or not record.cluster_mode:
         return {}
-    if peer.stage is Stage.QUEUED and not record.placeholder:
-        return executors_only(record)
-    swapping = peer.stage in (Stage.HANDOVER, Stage.STARTING)
-    return executors_only(record) if swapping and now - peer.since < record.handover_timeout else {}
+    if peer.stage is Stage.QUEUED:
+        coming = not (record.placeholder and _usage(record, {PLACEHOLDER: 1}, quota))
+    else:
+        swapping = peer.stage in (Stage.HANDOVER, Stage.STARTING)
+        coming = swapping and now - peer.since < record.handover_timeout
+    return _usage(record, {EXECUTOR: record.executors}, quota) if coming else {}
 
 
-def _usage(record: Record, pods: Pods, quota: Object) -> Resources:
-    return add(
-        *(
-            times(parse_resources(record.demand[role]["usage"]), count)
-            for role, count in pods.items()
-            if count and _in_scope(quota, record.demand[role]["priorityClass"])
-        )
-    )
+def _usage(record: Record, counts: Mapping[str, int], quota: Quota) -> Resources:
+    pods = [(role, _demand(record, role), count) for role, count in counts.items() if count > 0]
+    return add(*(times(each.usage, n) for role, each, n in pods if _in_scope(quota, role, each)))
 
 
-def _in_scope(quota: Object, priority_class: str | None) -> bool:
-    spec = quota["spec"]
-    scopes = [{"scopeName": name, "operator": "Exists"} for name in spec.get("scopes") or []]
-    scopes += (spec.get("scopeSelector") or {}).get("matchExpressions") or []
+def _demand(record: Record, role: str) -> Demand:
+    if role in (DRIVER, EXECUTOR):
+        return record.demand.get(role) or Demand({})
+    like = _demand(record, EXECUTOR)
+    return Demand(like.usage if role == PLACEHOLDER else _ONE_POD, like.priority_class, True)
+
+
+def _in_scope(quota: Quota, role: str, demand: Demand) -> bool:
+    holds = {
+        "Terminating": demand.terminating,
+        "NotTerminating": not demand.terminating,
+        "BestEffort": role == FENCE,
+        "NotBestEffort": role != FENCE,
+        "CrossNamespacePodAffinity": role == FENCE,
+    }
     return all(
-        satisfies(scope, priority_class)
+        satisfies(scope, demand.priority_class)
         if scope["scopeName"] == "PriorityClass"
-        else scope["scopeName"] in ("NotTerminating", "NotBestEffort")
-        for scope in scopes
+        else holds.get(scope["scopeName"], False)
+        for scope in quota.scopes
     )

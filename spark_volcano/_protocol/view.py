@@ -1,13 +1,18 @@
-"""Everything that a decision may look at, and the steps that it may ask for."""
+"""Everything that a decision may look at."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import functools
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import Enum
 
+from spark_volcano._core import marks
 from spark_volcano._core.marks import Object
-from spark_volcano._protocol import pod_state
+from spark_volcano._core.placement import Node
+from spark_volcano._core.quantity import Resources, parse_resources
+from spark_volcano._core.views import Pod
 from spark_volcano._protocol.outcome import Outcome
-from spark_volcano._protocol.record import Group
+from spark_volcano._protocol.state import Group
 
 HEARTBEAT = 30.0
 """Seconds between a submitter's signs of life, while no driver pod speaks for the job."""
@@ -15,84 +20,90 @@ STALE = 120.0
 """Seconds without one after which the submitter counts as dead."""
 
 
-class Launch(Enum):
-    """The state of this process's spark-submit, or of its own driver in client mode."""
+class Handover(Enum):
+    """How executors get their placeholders' room. The rights and policies at hand decide."""
 
-    ELSEWHERE = "elsewhere"
-    READY = "ready"
-    RUNNING = "running"
-    ENDED = "ended"
-    OVER_QUOTA = "over quota"
+    SWAP = "swap"
+    """We bind each executor, behind a fence that keeps all pods off the node."""
+    FENCED = "fenced release"
+    """Volcano binds it, behind a fence that lets only this job's pods in."""
+    RELEASE = "release"
+    """Volcano binds it, and until then the room is open to all."""
+
+
+@dataclass(frozen=True, slots=True)
+class Quota:
+    namespace: str
+    name: str
+    hard: Resources
+    used: Resources
+    scopes: Sequence[Object]
+    """As the entries of a `scopeSelector`."""
+
+    @classmethod
+    def read(cls, stored: Object) -> "Quota":
+        spec = stored["spec"]
+        scopes = [{"scopeName": name, "operator": "Exists"} for name in spec.get("scopes") or []]
+        return cls(
+            stored["metadata"]["namespace"],
+            stored["metadata"]["name"],
+            parse_resources(spec.get("hard")),
+            parse_resources((stored.get("status") or {}).get("used")),
+            scopes + ((spec.get("scopeSelector") or {}).get("matchExpressions") or []),
+        )
 
 
 @dataclass(frozen=True)
 class View:
+    """One job, and what bears on it."""
+
     now: float
     group: Group | None
-    pods: Sequence[Object] = ()
+    pods: Sequence[Pod] = ()
     ended: Outcome | None = None
     """The first outcome that the driver showed. It outlasts the pod."""
-    launch: Launch = Launch.ELSEWHERE
-    launch_code: int = 0
-    quotas: Sequence[Object] = ()
+    quotas: Sequence[Quota] = ()
     peers: Sequence[Group] = ()
-    """Our other groups in the namespace. Only looked at where there are quotas."""
-    others: Sequence[Group] = ()
-    """Our groups that this one takes turns with: see `fair_share.others_selector`."""
+    """Our other groups in the namespace. Only given where there are quotas."""
+    held_back: Sequence[Group] = ()
+    """Our groups, in any namespace that we can see, which say that their share holds them back."""
+    queue_is_busy: bool = False
+    """Whether the job's queue runs something."""
+    has_rivals: bool = True
+    """Whether a job of ours may be waiting in another queue."""
+    nodes: Mapping[str, Node] = field(default_factory=dict)
+    """Those that are known: all of them, or only the cordoned ones, or none."""
+    handover: Handover = Handover.RELEASE
 
-    def with_role(self, role: str) -> list[Object]:
-        return [pod for pod in self.pods if pod_state.role(pod) == role]
+    def with_role(self, role: str) -> Sequence[Pod]:
+        return self._by_role.get(role, ())
 
     @property
-    def driver(self) -> Object | None:
-        return pod_state.driver_among(self.pods)
+    def driver(self) -> Pod | None:
+        return next(iter(self.with_role(marks.DRIVER)), None)
 
+    @functools.cached_property
+    def executors(self) -> Sequence[Pod]:
+        """The live ones."""
+        return [pod for pod in self.with_role(marks.EXECUTOR) if pod.is_live]
 
-@dataclass(frozen=True)
-class Start:
-    """Run spark-submit."""
+    @functools.cached_property
+    def waiting_executors(self) -> Sequence[Pod]:
+        return [pod for pod in self.executors if pod.node is None]
 
+    @property
+    def placeholders(self) -> Sequence[Pod]:
+        return self.with_role(marks.PLACEHOLDER)
 
-@dataclass(frozen=True)
-class Patch:
-    """Merge this into the group. It is refused if the group has changed since the view."""
+    @property
+    def is_whole(self) -> bool:
+        """Whether the gang's executors have been bound. Some may have ended since."""
+        bound = sum(pod.node is not None for pod in self.with_role(marks.EXECUTOR))
+        return self.group is not None and bound >= self.group.record.executors
 
-    body: Object
-
-
-def patch_group(group: Group, body: Object) -> Patch:
-    version = {"resourceVersion": group.stored["metadata"]["resourceVersion"]}
-    return Patch(body | {"metadata": body.get("metadata", {}) | version})
-
-
-@dataclass(frozen=True)
-class Place:
-    """Create these placeholders."""
-
-    pods: Sequence[Object]
-
-
-@dataclass(frozen=True)
-class Release:
-    """Delete these placeholders with no grace period; in one request if they are all."""
-
-    pods: Sequence[Object]
-
-
-@dataclass(frozen=True)
-class Finish:
-    outcome: Outcome
-
-
-Action = Start | Patch | Place | Release | Finish
-
-
-@dataclass(frozen=True)
-class Step:
-    action: Action | None = None
-    """With none, wait for a change or for `wake_at`."""
-    wake_at: float | None = None
-    progress: str | None = None
-    notice: str | None = None
-    blocked: bool = False
-    """The job waits for the cluster, so the user should be told why."""
+    @functools.cached_property
+    def _by_role(self) -> Mapping[str | None, Sequence[Pod]]:
+        found = defaultdict(list)
+        for pod in self.pods:
+            found[pod.role].append(pod)
+        return found

@@ -12,6 +12,7 @@ from spark_volcano._kube.connection import server_of
 from spark_volcano._planner.build import plan_job
 from spark_volcano._planner.inputs import keys
 from spark_volcano._planner.model import Job, JobPlan
+from spark_volcano._remote import with_remote_templates
 from spark_volcano._session.live import LiveSession
 from spark_volcano._session.request import read_options, read_session, shapes_the_gang
 
@@ -23,7 +24,7 @@ def get_or_create(given: object) -> SparkSession:
     global _latest
     options = read_options(given)
     with _lock:
-        job = read_session(options)
+        job = with_remote_templates(read_session(options))
         if _latest and _latest.spark:
             return _same_session(_latest.plan, job, options)
         if _latest:

@@ -9,7 +9,7 @@ from py4j.protocol import Py4JError
 from pyspark import SparkContext
 from pyspark.sql import SparkSession
 
-from spark_volcano._protocol.view import Launch
+from spark_volcano._protocol.submission import Launch
 from spark_volcano._session.request import start_jvm
 
 

@@ -1,8 +1,7 @@
-"""One session's life: the wait for its gang, and a thread that supervises it to the end."""
+"""One session's life: the wait for its gang, and a thread that follows it to the end."""
 
 import atexit
 import os
-import re
 import tempfile
 import threading
 import time
@@ -11,19 +10,18 @@ from collections.abc import Mapping
 from pyspark.sql import SparkSession
 
 from spark_volcano._errors import DriverLostError
-from spark_volcano._kube.client import UnreachableError
-from spark_volcano._launch.client_gang import REGISTRATION_WAIT, ClientGang, stay_with, withdraw
-from spark_volcano._launch.console import Console
-from spark_volcano._launch.masking import Masked, redactor_of_job
-from spark_volcano._launch.signals import Trap
+from spark_volcano._job.client_mode import REGISTRATION_WAIT, NewClientJob
+from spark_volcano._job.handle import Until
+from spark_volcano._job.output.console import Console
+from spark_volcano._job.output.masking import Masked, redactor_of_job
+from spark_volcano._job.signals import Trap
 from spark_volcano._planner.inputs import values
 from spark_volcano._planner.inputs.job import conf_of
 from spark_volcano._planner.model import JobPlan
 from spark_volcano._planner.output.render import write_templates
-from spark_volcano._protocol.view import Launch
+from spark_volcano._protocol.submission import Launch
 from spark_volcano._session.driver import SessionDriver
 from spark_volcano._session.interrupted import interruptible
-from spark_volcano._supervisor.supervisor import Interrupted, Until
 
 _SPARKS_REGISTRATION_WAIT = 30.0
 _REMOVAL = 60.0
@@ -49,13 +47,13 @@ class LiveSession:
         self._reporter = Masked(self._console, redactor_of_job(plan.job))
         with self._reporter.errors():
             self._registration_wait = conf_of(plan.job).get_or(
-                REGISTRATION_WAIT, _milliseconds, _SPARKS_REGISTRATION_WAIT
+                REGISTRATION_WAIT, values.milliseconds, _SPARKS_REGISTRATION_WAIT
             )
-            self._gang = ClientGang(plan, self._reporter)
+            self._new = NewClientJob(plan, self._reporter)
         self._turn, self._bound = threading.Event(), threading.Event()
         self._driver = SessionDriver(self._turn.set, self.await_removal)
-        self._supervisor = self._gang.supervisor(self._driver)
-        self._thread = threading.Thread(target=self._supervise, name="spark-volcano", daemon=True)
+        self._handle = self._new.handle(self._driver)
+        self._thread = threading.Thread(target=self._follow, name="spark-volcano", daemon=True)
         self._error: Exception | None = None
         self._process = os.getpid()
         # Spark reads the template again for each new executor.
@@ -67,14 +65,14 @@ class LiveSession:
         return self._driver.spark if self._driver.state()[0] is Launch.RUNNING else None
 
     def start(self, options: Mapping[str, str]) -> SparkSession:
-        trap = Trap(self._supervisor.interrupt)
+        trap = Trap(self._handle.interrupt)
         ctrl_c = interruptible(self.plan.name, lambda: trap.caught)
         try:
             with ctrl_c, self._reporter.errors(), trap, self._console:
                 try:
                     self._wait(options)
                 except BaseException:
-                    self._supervisor.interrupt()
+                    self._handle.interrupt()
                     raise
                 finally:
                     if not trap.insisted and (trap.caught or not self._is_up()):
@@ -102,10 +100,10 @@ class LiveSession:
         return self._bound.is_set() and self._error is None and self.spark is not None
 
     def _wait(self, options: Mapping[str, str]) -> None:
-        added = self._gang.conf | write_templates(self.plan, self._directory.name)
+        added = self._new.conf | write_templates(self.plan, self._directory.name)
         # Nothing can interrupt Spark's own wait for executors, so it is done here instead.
         added |= {REGISTRATION_WAIT: "0s", "spark.submit.deployMode": "client"}
-        self._gang.create()
+        self._new.create(self._handle)
         self._thread.start()
         self._turn.wait()
         self._driver.create(options, added)
@@ -114,22 +112,16 @@ class LiveSession:
         while self._is_up() and time.monotonic() < give_up and not self._driver.has_executors():
             time.sleep(0.1)
 
-    def _supervise(self) -> None:
-        supervisor, reporter = self._supervisor, self._reporter
+    def _follow(self) -> None:
         try:
-            with supervisor:
-                if supervisor.run(Until.STARTED).exit_code is None:
+            with self._handle.guard():
+                if self._handle.wait(Until.STARTED).exit_code is None:
                     self._bound.set()
-                    stay_with(self._driver, supervisor, reporter)
-        except Interrupted:
-            reporter.progress("cancelling")
-            withdraw(supervisor, reporter)
+                    self._handle.outlast()
         except Exception as error:
             self._error = error
             if not self._console.waiting:
-                reporter.notice(f"The Spark session is stopped. {error}")
-            if not isinstance(error, UnreachableError):
-                withdraw(supervisor, reporter)
+                self._reporter.notice(f"The Spark session is stopped. {error}")
         finally:
             try:
                 self._driver.stop()
@@ -138,10 +130,3 @@ class LiveSession:
             finally:
                 self._turn.set()
                 self._bound.set()
-
-
-def _milliseconds(text: str) -> float:
-    """A time in seconds, from a key whose bare numbers are milliseconds."""
-    if text.isdecimal():
-        return int(text) / 1000
-    return 0.0 if re.fullmatch("0+[a-z]+", text) else values.seconds(text)

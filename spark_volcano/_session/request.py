@@ -10,7 +10,7 @@ from pyspark.find_spark_home import _find_spark_home
 from pyspark.sql import SparkSession
 
 from spark_volcano._errors import InputError
-from spark_volcano._launch.client_gang import JOB_VARIABLE
+from spark_volcano._job.client_mode import JOB_VARIABLE
 from spark_volcano._planner.inputs import keys
 from spark_volcano._planner.inputs.job import is_kubernetes, read_job
 from spark_volcano._planner.model import Job

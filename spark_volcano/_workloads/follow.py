@@ -8,8 +8,8 @@ from spark_volcano._core.marks import Object
 from spark_volcano._core.quantity import describe, parse_resources
 from spark_volcano._errors import ClusterError, InputError
 from spark_volcano._kube.client import ApiError
+from spark_volcano._kube.informer import Informer
 from spark_volcano._kube.resources import POD_GROUPS, PODS, Resource
-from spark_volcano._kube.watch import Mirror
 from spark_volcano._workloads.cluster import LiveCluster
 from spark_volcano._workloads.lifecycle import has_pods, resize_patch, wanted
 from spark_volcano._workloads.model import Gang
@@ -36,7 +36,7 @@ class _Follower:
         self._client, self._gang, self._changed, self._say = cluster.client, gang, changed, say
         self._resource, self._namespace = cluster.locate(gang.workload.body)
         self._uid, self._name = stored["metadata"]["uid"], gang.group["metadata"]["name"]
-        self._mirrors: dict[Resource, Mirror] = {}
+        self._informers: dict[Resource, Informer[Object]] = {}
         self._last = ""
 
     def step(self) -> bool:
@@ -81,7 +81,7 @@ class _Follower:
         return True
 
     def stop(self) -> None:
-        for resource in list(self._mirrors):
+        for resource in list(self._informers):
             self._drop(resource)
 
     def _ray_cluster(self) -> Object | None:
@@ -103,22 +103,24 @@ class _Follower:
             if error.status != 404:  # The watch is about to tell of the deletion.
                 raise
         else:
-            self._mirrors[POD_GROUPS].note(written)
+            self._informers[POD_GROUPS].note(written)
 
     def _see(self, resource: Resource, fields: str = "") -> list[Object]:
-        if resource not in self._mirrors:
-            self._mirrors[resource] = Mirror(
+        if resource not in self._informers:
+            self._informers[resource] = Informer(
                 self._client,
                 resource,
                 self._namespace,
+                lambda stored: stored,
+                lambda _object, _deleted: self._changed.set(),
+                self._changed.set,
                 fields=fields,
-                on_change=lambda _object, _deleted: self._changed.set(),
             ).start()
-        return self._mirrors[resource].objects()
+        return self._informers[resource].get()
 
     def _drop(self, resource: Resource) -> None:
-        if mirror := self._mirrors.pop(resource, None):
-            mirror.stop()
+        if informer := self._informers.pop(resource, None):
+            informer.stop()
 
     def _report(self, text: str) -> None:
         if text != self._last:

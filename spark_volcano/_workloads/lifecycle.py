@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from spark_volcano._core.marks import Object
+from spark_volcano._core.marks import VOLCANO_GROUP_ANNOTATION, Object
 from spark_volcano._core.quantity import parse_resources
-from spark_volcano._protocol import pod_state
 from spark_volcano._text.documents import Origins
 from spark_volcano._workloads.fields import Document
 from spark_volcano._workloads.groups import sizes
@@ -51,7 +50,9 @@ def wanted(gang: Gang, workload: Object, ray_cluster: Object | None = None) -> W
 def has_pods(group: str, pods: list[Object]) -> bool:
     """A pod that is being deleted still fills its node."""
     return any(
-        pod_state.group_name(pod) == group and not pod_state.is_finished(pod) for pod in pods
+        (pod["metadata"].get("annotations") or {}).get(VOLCANO_GROUP_ANNOTATION) == group
+        and (pod.get("status") or {}).get("phase") not in ("Succeeded", "Failed")
+        for pod in pods
     )
 
 

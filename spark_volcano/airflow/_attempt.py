@@ -4,28 +4,27 @@ import dataclasses
 import functools
 
 from spark_volcano._core import marks
-from spark_volcano._core.marks import Object
 from spark_volcano._core.report import Reporter
+from spark_volcano._core.views import Pod
 from spark_volcano._errors import InputError, SparkVolcanoError
-from spark_volcano._kube.client import Client, UnreachableError
+from spark_volcano._job.client_mode import run_as_client
+from spark_volcano._job.create import NewJob
+from spark_volcano._job.handle import JobHandle, Until, removal_failed
+from spark_volcano._job.launch.spark_submit import SparkSubmit, check_application
+from spark_volcano._job.output.driver_log import DriverLog
+from spark_volcano._job.output.masking import masked_for
+from spark_volcano._job.result import Result
+from spark_volcano._kube.client import Client
 from spark_volcano._kube.connection import connect
 from spark_volcano._kube.resources import POD_GROUPS, PODS
-from spark_volcano._launch.client_gang import withdraw
-from spark_volcano._launch.client_mode import run_as_client
-from spark_volcano._launch.gang import Gang
-from spark_volcano._launch.masking import Masked, redactor_of_job
-from spark_volcano._launch.signals import Trap
-from spark_volcano._launch.spark_submit import SparkSubmit, check_application
 from spark_volcano._planner.build import plan_job
 from spark_volcano._planner.inputs import keys
 from spark_volcano._planner.model import JobPlan
-from spark_volcano._protocol import pod_state
 from spark_volcano._protocol.outcome import Ending, driver_outcome
-from spark_volcano._protocol.view import Launch
-from spark_volcano._supervisor.driver_log import DriverLog
-from spark_volcano._supervisor.result import Result
-from spark_volcano._supervisor.supervisor import Interrupted, Supervisor, Until
-from spark_volcano._supervisor.teardown import remove_job, selector
+from spark_volcano._protocol.submission import Launch
+from spark_volcano._reconciler.cache import selector
+from spark_volcano._reconciler.ending import cancel_job
+from spark_volcano._remote import with_remote_templates
 from spark_volcano.airflow._command import Command
 from spark_volcano.airflow._memory import Memory
 from spark_volcano.airflow._saved_job import SavedJob
@@ -37,7 +36,7 @@ class Attempt:
         self._job = command.job
         self._connect = functools.cache(connect)
         self._removed: bool | None = None
-        self.reporter = Masked(log, redactor_of_job(command.job))
+        self.reporter = masked_for(command.job, log)
         self.saved: SavedJob | None = None
         self.submitted = False
         self.has_ended = False
@@ -47,7 +46,7 @@ class Attempt:
 
     def begin(self, name: str, *, reattach: bool, defers: bool) -> None:
         """Go on until the job is submitted. If it `defers`, only until it waits for a quota."""
-        plan = plan_job(self._job, name=name)
+        plan = plan_job(with_remote_templates(self._job), name=name)
         if plan.settings.on_signal == "detach":
             raise InputError(
                 f"{keys.ON_SIGNAL.name}=detach: a task that is killed removes its job. "
@@ -63,9 +62,9 @@ class Attempt:
             return
         check_application(self._job)
         launcher = self._launcher(plan)
-        gang = Gang(self._client(saved), plan, self.reporter)
+        new = NewJob(self._client(saved), plan, self.reporter)
         self._remember(saved)  # First, so that there is never a job which a retry cannot find.
-        self._submit(gang.supervisor(launcher, logs=False), launcher, gang, defers)
+        self._submit(new.handle(launcher), launcher, new, defers)
 
     def recall(self) -> None:
         """Know the job that this try began."""
@@ -75,30 +74,28 @@ class Attempt:
     def take_turn(self) -> None:
         """Submit the job whose place in line the trigger has kept."""
         assert self.saved is not None
-        launcher = self._launcher(plan_job(self._job, name=self.saved.name))
-        self._submit(self._supervisor(launcher), launcher, None, defers=True)
+        launcher = self._launcher(plan_job(with_remote_templates(self._job), name=self.saved.name))
+        self._submit(self._handle(launcher), launcher, None, defers=True)
 
     def follow(self) -> None:
-        supervisor = self._supervisor()
-        with Trap(supervisor.interrupt), supervisor:
+        handle = self._handle()
+        with handle.guard():
             try:
-                self.result = supervisor.run()
-            except Interrupted:
-                withdraw(supervisor, self.reporter)
+                self.result = handle.wait()
             finally:
                 if self.result is None or self.result.exit_code is None:
-                    self.result = self._known(supervisor)
+                    self.result = self._known(handle)
 
     def read_driver(self) -> None:
         """Show the log, and take the last words, of an ended driver whose trigger could not."""
         assert self.saved is not None
         if not (driver := self._driver(self.saved)):
             return
-        if pod_state.has_started(driver):
+        if driver.spark.has_started:
             DriverLog(self._client(self.saved), driver, self.reporter).drain(unless=lambda: False)
         outcome = driver_outcome(driver)
         if self.result and outcome and outcome.ending is Ending.EXITED:
-            self.result = dataclasses.replace(self.result, message=outcome.message)
+            self.result = dataclasses.replace(self.result, message=str(outcome))
 
     def forget(self) -> None:
         """This try reports the job's failure, so the next submits afresh."""
@@ -113,15 +110,12 @@ class Attempt:
         """Whether nothing of the job is left. It tries once, since that may take minutes."""
         if self._removed is None and (job := self.saved):
             try:
-                if remove_job(self._client(job), job.namespace, job.name):
+                if cancel_job(self._client(job), (job.namespace, job.name)):
                     self.reporter.notice(f"Job {job.name} is removed.")
                 self._removed = True
             except SparkVolcanoError as error:
                 self._removed = False
-                self.reporter.notice(
-                    f"The job could not be removed: {error} "
-                    f"Later, run: spark-volcano cancel {job.name} -n {job.namespace}"
-                )
+                self.reporter.notice(removal_failed((job.namespace, job.name), error))
         return bool(self._removed)
 
     def _take_up_earlier(self, reattach: bool) -> bool:
@@ -137,44 +131,35 @@ class Attempt:
             if outcome := driver_outcome(driver):
                 self.submitted = self.has_ended = outcome.ending is Ending.EXITED
             # A spark-submit that was cut off may have left its driver without its files.
-            elif found.submitted or pod_state.has_started(driver):
+            elif found.submitted or driver.spark.has_started:
                 self.submitted = bool(client.get(POD_GROUPS, earlier.namespace, earlier.name))
         if self.submitted:
             state = "has ended" if self.has_ended else "is live"
             self.reporter.notice(f"Job {earlier.name} of an earlier try {state}: reattaching.")
-        elif remove_job(client, earlier.namespace, earlier.name, wait=True):
+        elif cancel_job(client, (earlier.namespace, earlier.name), wait=True):
             self.reporter.notice(f"Job {earlier.name} of an earlier try is removed.")
         return self.submitted
 
     def _submit(
-        self, supervisor: Supervisor, launcher: SparkSubmit, gang: Gang | None, defers: bool
+        self, handle: JobHandle, launcher: SparkSubmit, new: NewJob | None, defers: bool
     ) -> None:
-        with Trap(supervisor.interrupt), supervisor:
+        with handle.guard():
             try:
-                if gang:
-                    gang.create()
-                result = supervisor.run(Until.SUBMITTED, seconds=0 if defers else None)
+                if new:
+                    new.create(handle)
+                result = handle.wait(Until.SUBMITTED, seconds=0 if defers else None)
                 if launcher.state()[0] is Launch.READY:
                     return
                 if result.exit_code is None:
-                    supervisor.run(Until.SUBMITTED)
-            except Interrupted:
-                withdraw(supervisor, self.reporter)
-                return
-            except UnreachableError:
-                launcher.stop()
-                raise
-            except BaseException:
-                withdraw(supervisor, self.reporter)
-                raise
+                    handle.wait(Until.SUBMITTED)
+                self.submitted = True
             finally:
-                self.result = self._known(supervisor)
-        assert self.saved is not None
-        self.submitted = True
-        self._remember(self.saved)
+                self.result = self._known(handle)
+        if self.submitted and self.saved:
+            self._remember(self.saved)
 
-    def _known(self, supervisor: Supervisor) -> Result | None:
-        return supervisor.result() if supervisor.last_driver or not self.result else self.result
+    def _known(self, handle: JobHandle) -> Result | None:
+        return handle.result() if handle.driver or not self.result else self.result
 
     def _remember(self, saved: SavedJob) -> None:
         self.saved = saved
@@ -186,13 +171,11 @@ class Attempt:
     def _launcher(self, plan: JobPlan) -> SparkSubmit:
         return SparkSubmit(self.command.args, self.command.env, plan, self.reporter)
 
-    def _supervisor(self, launcher: SparkSubmit | None = None) -> Supervisor:
+    def _handle(self, launcher: SparkSubmit | None = None) -> JobHandle:
         assert self.saved is not None
-        client, namespace = self._client(self.saved), self.saved.namespace
-        return Supervisor(
-            client, namespace, self.saved.name, self.reporter, launcher=launcher, logs=not launcher
-        )
+        client, key = self._client(self.saved), (self.saved.namespace, self.saved.name)
+        return JobHandle(client, key, self.reporter, launcher=launcher, logs=not launcher)
 
-    def _driver(self, saved: SavedJob) -> Object | None:
+    def _driver(self, saved: SavedJob) -> Pod | None:
         labels = selector(saved.name, marks.DRIVER)
-        return next(iter(self._client(saved).list(PODS, saved.namespace, labels)), None)
+        return next(map(Pod.read, self._client(saved).list(PODS, saved.namespace, labels)), None)

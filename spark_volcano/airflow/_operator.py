@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from airflow.providers.apache.spark.operators.spark_submit import SparkSubmitOperator
 
 from spark_volcano import _errors
+from spark_volcano._job.result import Result
 from spark_volcano._planner.inputs import keys
-from spark_volcano._supervisor.result import Result
+from spark_volcano._planner.inputs.job import conf_of
 from spark_volcano.airflow import _compat
 from spark_volcano.airflow._attempt import Attempt
 from spark_volcano.airflow._command import read_command
@@ -209,7 +210,8 @@ class VolcanoSparkSubmitOperator(SparkSubmitOperator):
 
     def _defer(self, attempt: Attempt, deadline: float | None) -> NoReturn:
         assert attempt.saved is not None
-        logs = not attempt.command.has_secrets()
+        masks = keys.MASK_LOG.value(conf_of(attempt.command.job))
+        logs = not (masks and attempt.command.has_secrets())
         if attempt.submitted and not logs:
             self.log.info("Only a worker can mask this job's secrets, so its log comes at its end.")
         state = {
@@ -217,6 +219,7 @@ class VolcanoSparkSubmitOperator(SparkSubmitOperator):
             "job": attempt.saved.dump(),
             "submitted": attempt.submitted,
             "logs": logs,
+            "mask_log": masks,
             "deadline": deadline,
         }
         self.defer(

@@ -1,4 +1,4 @@
-"""Supervises a deferred task's job in the triggerer."""
+"""Follows a deferred task's job in the triggerer."""
 
 import asyncio
 import contextlib
@@ -12,12 +12,11 @@ from typing import Any, TypeVar
 from airflow.triggers.base import BaseTrigger, TriggerEvent
 
 from spark_volcano._errors import SparkVolcanoError
+from spark_volcano._job.handle import Interrupted, JobHandle
+from spark_volcano._job.output.masking import Masked
 from spark_volcano._kube.connection import connect
-from spark_volcano._launch.masking import Masked
-from spark_volcano._protocol.outcome import driver_outcome
-from spark_volcano._protocol.view import Launch
-from spark_volcano._supervisor.supervisor import Interrupted, Supervisor
-from spark_volcano._supervisor.teardown import remove_job
+from spark_volcano._protocol.submission import Launch
+from spark_volcano._reconciler.ending import cancel_job
 from spark_volcano.airflow import _compat
 from spark_volcano.airflow._saved_job import VERSION, SavedJob, check_version
 from spark_volcano.airflow._task_log import TaskLog
@@ -36,7 +35,7 @@ class VolcanoJobTrigger(BaseTrigger):
         super().__init__()  # type: ignore[no-untyped-call]
         self.state = state
         self._connect = functools.cache(connect)
-        self._supervisor: Supervisor | None = None
+        self._handle: JobHandle | None = None
         self._dismissed = False
         self._cancelled = False
 
@@ -46,15 +45,15 @@ class VolcanoJobTrigger(BaseTrigger):
     async def run(self) -> AsyncIterator[TriggerEvent]:
         log = TaskLog(self.log.info)
         try:
-            event = await _in_a_thread(lambda: self._supervise(log))
+            event = await _in_a_thread(lambda: self._follow(log))
         except asyncio.CancelledError:
             self._cancelled = True
             raise
         finally:
             # The job stays as it is, for whichever triggerer goes on.
             self._dismissed = True
-            if self._supervisor:
-                self._supervisor.interrupt()
+            if self._handle:
+                self._handle.interrupt()
         yield TriggerEvent({"version": VERSION, **event})  # type: ignore[no-untyped-call]
 
     async def on_kill(self) -> None:
@@ -77,43 +76,41 @@ class VolcanoJobTrigger(BaseTrigger):
             self.log.info("Job %s is left to another triggerer.", saved.name)
         else:
             await _in_a_thread(
-                lambda: remove_job(self._connect(saved.access()), saved.namespace, saved.name)
+                lambda: cancel_job(self._connect(saved.access()), (saved.namespace, saved.name))
             )
             self.log.info("Job %s is removed.", saved.name)
 
-    def _supervise(self, log: TaskLog) -> dict[str, Any]:
+    def _follow(self, log: TaskLog) -> dict[str, Any]:
         check_version(self.state)
         saved, deadline = SavedJob.load(self.state["job"]), self.state["deadline"]
-        reporter = Masked(log, saved.redactor())
-        supervisor = self._supervisor = Supervisor(
+        masks = self.state.get("mask_log", True)
+        reporter = Masked(log, saved.redactor(), log=masks)
+        handle = self._handle = JobHandle(
             self._connect(saved.access()),
-            saved.namespace,
-            saved.name,
+            (saved.namespace, saved.name),
             reporter,
-            launcher=None if self.state["submitted"] else _Turn(lambda: supervisor.interrupt()),
+            launcher=None if self.state["submitted"] else _Turn(lambda: handle.interrupt()),
             logs=self.state["logs"],
         )
         if self._dismissed:
             return {}
         event: dict[str, Any] = {"end": "timeout"}
-        with supervisor:
+        with handle:
             try:
-                result = supervisor.run(seconds=deadline and deadline - time.time())
+                result = handle.wait(seconds=deadline and deadline - time.time())
                 if result.exit_code is None:
-                    supervisor.cancel()
+                    handle.cancel()
                 elif not deadline or time.time() < deadline:
                     event = {"end": "exited"}
             except Interrupted:
-                result, event = supervisor.result(), {"end": "turn"}
+                result, event = handle.result(), {"end": "turn"}
             except SparkVolcanoError as error:
-                result = dataclasses.replace(supervisor.result(), message=str(error))
+                result = dataclasses.replace(handle.result(), message=str(error))
                 event = {"end": "error", "exit_status": error.exit_code}
         message = result.message
-        if result.exit_code is not None and not self.state["logs"]:
-            # The full message may quote the driver, so it waits for a worker, as the log does.
-            driver = supervisor.last_driver
-            plain = driver_outcome(driver, quote=False) if driver else None
-            message = plain.message if plain else ""
+        if result.exit_code is not None and not (self.state["logs"] and masks):
+            # The full message may quote the driver, whose secrets only a worker can mask.
+            message = handle.outcome.message if handle.outcome else ""
         result = dataclasses.replace(result, message=reporter.text(message))
         return event | {"result": dataclasses.asdict(result)}
 

@@ -5,7 +5,7 @@ import signal
 import pytest
 
 from spark_volcano import InputError, SessionInterrupted
-from spark_volcano._launch.signals import Trap
+from spark_volcano._job.signals import Trap
 from spark_volcano._session.interrupted import interruptible
 
 

@@ -8,9 +8,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from spark_volcano._job.output import driver_log
 from spark_volcano._kube.connection import connect
 from spark_volcano._kube.credentials import Access
-from spark_volcano._supervisor import driver_log
 
 LINES = [f"2026-01-01T00:00:00.{n:09}Z line {n}\n".encode() for n in range(4)]
 DRIVER = {"metadata": {"namespace": "ns", "name": "d"}, "spec": {"containers": [{"name": "spark"}]}}

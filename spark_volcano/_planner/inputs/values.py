@@ -79,6 +79,13 @@ def seconds(text: str) -> float:
     return float(int(match[1]) * _SECONDS[match[2]])
 
 
+def milliseconds(text: str) -> float:
+    """A time in seconds, from a key whose bare numbers are milliseconds."""
+    if text.isdecimal():
+        return int(text) / 1000
+    return 0.0 if re.fullmatch("0+[a-z]+", text) else seconds(text)
+
+
 def mebibytes(text: str, version: tuple[int, int], *, bare: int | None = MIB) -> int:
     """A size, cut down to whole MiB. `bare` is the unit of a number without one."""
     match = re.fullmatch(r"([0-9]{1,19})(\.[0-9]{1,9})?(?:([kmgtp])(i?)b?|(b))?", text.lower())

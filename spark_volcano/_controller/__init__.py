@@ -1,0 +1,1 @@
+"""`spark-volcano controller`: the reconciler, for every job, in whichever replica leads."""

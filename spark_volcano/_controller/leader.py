@@ -1,0 +1,81 @@
+"""What a replica does while it holds the lease."""
+
+import logging
+import random
+import threading
+
+from spark_volcano._controller.work_queue import WorkQueue
+from spark_volcano._core.views import Key
+from spark_volcano._errors import SparkVolcanoError
+from spark_volcano._kube.client import Client
+from spark_volcano._protocol.state import Group, Stage
+from spark_volcano._reconciler.cache import Cache
+from spark_volcano._reconciler.reconciler import Pass, Reconciler
+from spark_volcano._text.redact import Redactor
+
+_LOG = logging.getLogger("spark_volcano.controller")
+_WORKERS, _FOR_ONE_NAMESPACE = 24, 6
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 30.0
+_LAST_STEPS = 3.0
+"""Seconds for the steps under way to end, so that a leader that is stopped leaves no fence."""
+
+
+class Leader:
+    def __init__(self, client: Client, namespace: str | None, owner: str) -> None:
+        self._client = client
+        self.queue = WorkQueue(client.now, _FOR_ONE_NAMESPACE)
+        self.cache = Cache(client, namespace, self.queue.add)
+        self.reconciler = Reconciler(client, self.cache, owner)
+        self._failures: dict[Key, tuple[float, float]] = {}
+        """The last pause of each job whose step has failed, and when it ends."""
+        self._said: dict[Key, tuple[Stage, str | None]] = {}
+        self._workers = [threading.Thread(target=self._work, daemon=True) for _ in range(_WORKERS)]
+
+    def start(self) -> None:
+        self.cache.start()
+        for worker in self._workers:
+            worker.start()
+
+    def stop(self) -> None:
+        self.queue.stop()
+        give_up = self._client.now() + _LAST_STEPS
+        for worker in filter(threading.Thread.is_alive, self._workers):
+            worker.join(max(0.0, give_up - self._client.now()))
+        self.cache.stop()
+
+    def work_on(self, key: Key) -> float | None:
+        """One step. Whatever goes wrong costs only this job, and only a pause."""
+        pause, not_before = self._failures.get(key, (_FIRST_PAUSE / 2, 0.0))
+        if self._client.now() < not_before:
+            return not_before
+        try:
+            done = self.reconciler.reconcile(key)
+            if done.failure:
+                raise done.failure
+            self._log(key, done)
+        except Exception as error:
+            pause = min(2 * pause, _LONGEST_PAUSE)
+            self._failures[key] = pause, self._client.now() + pause * random.uniform(0.75, 1.0)
+            is_bug = not isinstance(error, SparkVolcanoError)
+            _LOG.warning("%s/%s: %s", *key, Redactor({}).text(str(error)), exc_info=is_bug)
+            return self._failures[key][1]
+        self._failures.pop(key, None)
+        return done.again_at
+
+    def _work(self) -> None:
+        while key := self.queue.get():
+            self.queue.done(key, self.work_on(key))
+
+    def _log(self, key: Key, done: Pass) -> None:
+        group = done.view.group
+        if done.outcome or not isinstance(group, Group):
+            if self._said.pop(key, None) and done.outcome:
+                _LOG.info("%s/%s: ended with status %d", *key, done.outcome.status)
+            return
+        stage, notice = self._said.get(key, (None, None))
+        if group.stage is not stage:
+            _LOG.info("%s/%s: %s", *key, group.stage.value)
+        if done.step.notice and done.step.notice != notice:
+            notice = done.step.notice
+            _LOG.info("%s/%s: %s", *key, group.record.masked(notice))
+        self._said[key] = group.stage, notice

@@ -1,0 +1,57 @@
+"""Gives a placeholder its executor's labels and annotations, for cost reports and policies.
+
+Left out are those that hold a secret, and those by which a Service or an injector would pick it.
+"""
+
+from collections.abc import Callable
+
+from spark_volcano._core.marks import Object
+from spark_volcano._kube.client import ApiError, Client
+from spark_volcano._kube.resources import SERVICES
+from spark_volcano._planner.model import JobPlan
+from spark_volcano._protocol.placeholders import inheritance, with_metadata
+from spark_volcano._text.redact import Redactor
+
+_MADE_UP_ID = f"spark-{'0' * 32}"
+_MOST_TRIALS = 30
+_NEVER_READY = [{"conditionType": "spark-volcano/never"}]
+
+
+def inherit(
+    dry_run: Callable[[Object], Object], client: Client, plan: JobPlan, placeholder: Object
+) -> Object:
+    redactor = Redactor(plan.job.conf, plan.job.application)
+    labels, notes = (
+        {
+            # Spark has yet to draw the application's id.
+            key: value.replace(_MADE_UP_ID, plan.name[: len(_MADE_UP_ID)].rstrip("-"))
+            for key, value in found.items()
+            if redactor.value(key, value) == value
+        }
+        for found in inheritance(plan.executor_pod)
+    )
+    if not labels and not notes:
+        return placeholder
+    services = client.list_if_allowed(SERVICES, plan.job.namespace) if labels else []
+    if services is None:  # A Service sends nothing to a pod that is not ready.
+        placeholder = placeholder | {"spec": placeholder["spec"] | {"readinessGates": _NEVER_READY}}
+    for service in services or ():
+        selector = service["spec"].get("selector") or {}
+        if selector.items() <= labels.items():
+            labels = {key: labels[key] for key in labels if key not in selector}
+
+    def containers(left_out: set[str]) -> int | None:
+        kept = ({k: v for k, v in each.items() if k not in left_out} for each in (labels, notes))
+        try:
+            spec = dry_run(with_metadata(placeholder, *kept))["spec"]
+        except ApiError:
+            return None
+        return len(spec["containers"]) + len(spec.get("initContainers") or ())
+
+    triggers: set[str] = set()
+    if (count := containers(triggers)) and count > 1:
+        for key in [*labels, *notes][:_MOST_TRIALS]:
+            if (fewer := containers(triggers | {key})) and fewer < count:
+                triggers, count = triggers | {key}, fewer
+    kept = ({k: v for k, v in each.items() if k not in triggers} for each in (labels, notes))
+    return with_metadata(placeholder, *kept)

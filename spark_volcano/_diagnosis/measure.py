@@ -1,0 +1,184 @@
+"""Sizes a job by server-side dry runs, so that what admission adds to its pods counts, once."""
+
+import copy
+import json
+from dataclasses import dataclass
+
+from spark_volcano._core import marks
+from spark_volcano._core.marks import DRIVER, EXECUTOR, PLACEHOLDER, Object
+from spark_volcano._core.pods import pod_requests
+from spark_volcano._core.quantity import add, describe, format_resources, parse_resources, times
+from spark_volcano._diagnosis.findings import Problem
+from spark_volcano._diagnosis.inheritance import inherit
+from spark_volcano._kube.client import ApiError, Client
+from spark_volcano._kube.resources import PODS, PRIORITY_CLASSES
+from spark_volcano._planner.inputs import values
+from spark_volcano._planner.inputs.job import conf_of
+from spark_volcano._planner.model import JobPlan
+from spark_volcano._protocol import placeholders, quota
+from spark_volcano._protocol.record import Record
+from spark_volcano._text.redact import Redactor
+
+_BATCH_DELAY = "spark.kubernetes.allocation.batch.delay"
+_FIXES = {
+    "already exists": "Delete that pod, or change spark.kubernetes.driver.pod.name.",
+    "failed calling webhook": "Have the cluster's administrator restore that webhook.",
+    "must specify": "Set it: spark.kubernetes.{driver,executor}.limit.cores, or a pod template.",
+    "PodSecurity": "Set that securityContext in the pod template.",
+}
+
+
+@dataclass(frozen=True)
+class Measurement:
+    record: Record
+    specs: list[Object]
+    """Of each kind of pod in the gang, as admission leaves it."""
+    problems: list[Problem]
+    exact: bool
+    """False where a dry run was refused, so that the plan's own figure stands in."""
+
+
+def measure(client: Client, plan: JobPlan) -> Measurement:
+    job, settings = plan.job, plan.settings
+    trial = _Trial(client, job.namespace)
+    planned = {DRIVER: plan.driver_pod, EXECUTOR: plan.executor_pod}
+    pods = {role: trial.admit(role, pod) for role, pod in planned.items() if pod}
+    counts = {DRIVER: 1, EXECUTOR: plan.executors}
+    total = add(*(times(pod_requests(pod["spec"]), counts[role]) for role, pod in pods.items()))
+    group = plan.pod_group["spec"]
+    if total != parse_resources(group.get("minResources")):
+        trial.warn(
+            f"The cluster adds to the pods (defaults, overhead or sidecars), so the gang is "
+            f"{describe(total)}, not {describe(parse_resources(group.get('minResources')))}."
+        )
+
+    placeholder = handover_class = None
+    if job.cluster_mode and settings.gang == "reserve" and plan.executors:
+        placeholder, notices = placeholders.placeholder_for(
+            pods[EXECUTOR], pods[DRIVER], plan.name, settings.handover_timeout
+        )
+        trial.problems += [("warning", notice) for notice in notices]
+        if not trial.refused:  # Else it would be refused for the same reason.
+            placeholder = inherit(trial.create, client, plan, placeholder)
+            admitted = trial.admit(PLACEHOLDER, placeholder)
+            placeholder = placeholders.without_injected(placeholder, admitted)
+        handover_class = _handover_class(
+            trial, placeholder, settings.handover_priority_class, group.get("priorityClassName")
+        )
+
+    delete_executors = job.conf.get("spark.kubernetes.executor.deleteOnTermination", "true")
+    record = Record(
+        app=Redactor(job.conf, job.application).text(job.app_name)[:200],
+        cluster_mode=job.cluster_mode,
+        executors=plan.executors,
+        min_member=group["minMember"],
+        min_resources=format_resources(total),
+        demand={role: quota.demand_of(pod["spec"]) for role, pod in pods.items()},
+        placeholder=json.dumps(placeholder) if placeholder else None,
+        priority_class=group.get("priorityClassName"),
+        handover_class=handover_class,
+        handover_timeout=settings.handover_timeout,
+        queue_timeout=settings.queue_timeout,
+        dynamic_allocation=settings.dynamic_allocation,
+        keep_reservation=_keeps_reservation(plan, pods),
+        keep_executors=delete_executors.strip().lower() == "false",
+        redaction=job.conf.get("spark.redaction.regex"),
+        mask_log=settings.mask_log,
+        initial_executors=plan.initial_executors,
+        batch_delay=conf_of(job).get_or(_BATCH_DELAY, values.milliseconds, 1.0),
+    )
+    specs = [pod["spec"] for pod in pods.values()]
+    return Measurement(record, specs, trial.problems, trial.exact)
+
+
+def _keeps_reservation(plan: JobPlan, pods: dict[str, Object]) -> bool:
+    """Volcano takes all that a group uses above `minResources` for room that others may have.
+
+    So a running job keeps the field, wherever that cannot come to hold idle capacity.
+    """
+    settings = plan.settings
+    if not (plan.job.cluster_mode and settings.wait_for_completion):
+        return False
+    if settings.gang == "admit":
+        return True  # It is all that keeps the executors' share.
+    return not settings.dynamic_allocation and len(pods[DRIVER]["spec"]["containers"]) == 1
+
+
+class _Trial:
+    """Dry runs in one namespace, and what they brought to light."""
+
+    def __init__(self, client: Client, namespace: str) -> None:
+        self.client, self._namespace = client, namespace
+        self.problems: list[Problem] = []
+        self.exact = True
+        self.refused = False
+
+    def warn(self, message: str) -> None:
+        self.problems.append(("warning", message))
+
+    def admit(self, role: str, pod: Object) -> Object:
+        """The pod as it would be stored; if it is refused, as it was given."""
+        try:
+            return self.create(pod)
+        except ApiError as error:
+            self.exact = False
+            if not error.over_quota:
+                self.refused = True
+                self._report(role, error)
+            return pod
+
+    def create(self, pod: Object) -> Object:
+        pod = copy.deepcopy(pod)
+        metadata = pod["metadata"]
+        # The group does not exist yet, and Volcano's webhook up to 1.11 would refuse the pod.
+        metadata["annotations"].pop(marks.VOLCANO_GROUP_ANNOTATION, None)
+        if "name" not in metadata:
+            metadata["generateName"] = "spark-volcano-check-"
+        return self.client.create(PODS, self._namespace, pod, dry_run=True)
+
+    def _report(self, role: str, error: ApiError) -> None:
+        text = str(error).rstrip(".")
+        # Other checks name these, each with its own fix.
+        elsewhere = ("cannot create resource", "no PriorityClass", "error looking up service")
+        if error.status == 404 or any(each in text for each in elsewhere):
+            self.problems.append(("skipped", f"the API server refuses the {role} pod: {text}"))
+        elif "does not support dry run" in text:
+            self.warn(f"The pods are sized from the plan alone: {text}.")
+        else:
+            fix = next((fix for cause, fix in _FIXES.items() if cause in text), None)
+            if role == PLACEHOLDER:
+                fix = "Allow such pods, or set spark.volcano.gang=admit, which needs none."
+            fix = fix or f"Correct the {role}'s keys or its pod template."
+            self.problems.append(("error", f"The API server refuses the {role} pod: {text}. {fix}"))
+
+
+def _handover_class(trial: _Trial, pod: Object, name: str, own: str | None) -> str | None:
+    """`name`, unless it is missing or might lower the group."""
+
+    def value(of: str) -> int | None:
+        """None if there is no such class. A pod's dry run tells those who may not read one."""
+        try:
+            found = trial.client.get(PRIORITY_CLASSES, None, of)
+            return None if found is None else int(found["value"])
+        except ApiError as error:
+            if error.status != 403:
+                raise
+        try:
+            probe = pod | {"spec": pod["spec"] | {"priorityClassName": of}}
+            return int(trial.create(probe)["spec"]["priority"])
+        except ApiError as error:
+            if "no PriorityClass" in str(error):
+                return None
+            raise
+
+    try:
+        raised, usual = value(name), (value(own) if own else None) or 0
+    except ApiError:
+        return None if own else name  # Volcano gives a class that is missing the default value.
+    if raised is None:
+        trial.warn(
+            f"The priority class {name} does not exist, so a waiting job may take the room of "
+            "executors that Volcano places. Apply `spark-volcano files priority-classes.yaml`, "
+            "or set spark.volcano.handover.priorityClassName."
+        )
+    return name if raised is not None and raised > usual else None

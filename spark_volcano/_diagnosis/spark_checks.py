@@ -1,0 +1,87 @@
+"""Preflight of a Spark job: the checks of any gang, and those that only Spark needs."""
+
+from collections.abc import Iterator
+
+from spark_volcano._diagnosis.findings import Check, Finding, Problem, run_checks
+from spark_volcano._diagnosis.measure import Measurement
+from spark_volcano._diagnosis.permissions import Rights, check_rights
+from spark_volcano._diagnosis.preflight import group_checks
+from spark_volcano._kube.client import Client
+from spark_volcano._kube.resources import QUOTAS
+from spark_volcano._planner.inputs.job import conf_of
+from spark_volcano._planner.model import Job, JobPlan
+from spark_volcano._planner.objects.sizing import runs_alone
+from spark_volcano._protocol import quota
+from spark_volcano._protocol.view import Quota
+
+DRIVER_RIGHTS = "driver's permissions"
+"""Few users may ask what another account may do, so only `doctor` says that this was skipped."""
+
+_GANG: Rights = {
+    "podgroups.scheduling.volcano.sh": ("create", "get", "list", "watch", "patch", "delete"),
+    "pods": ("create", "get", "list", "watch", "patch", "delete", "deletecollection"),
+}
+_OF_A_DRIVER: Rights = {
+    "pods": ("create", "get", "list", "watch", "delete"),
+    "configmaps": ("create",),
+}
+_APPLY = ("create", "patch")
+
+
+def check_job(client: Client, plan: JobPlan, measured: Measurement) -> list[Finding]:
+    job, record = plan.job, measured.record
+    group = plan.pod_group
+    group = group | {"spec": group["spec"] | {"minResources": record.min_resources}}
+    checks: dict[str, Check] = {
+        **group_checks(client, group, measured.specs),
+        "permissions": lambda: _rights(client, job),
+        "pods": lambda: measured.problems,
+        "namespace quota": lambda: _quota(client, job, measured),
+    }
+    if job.cluster_mode and _driver_uses_its_account(job):
+        account = measured.specs[0].get("serviceAccountName") or "default"
+        checks[DRIVER_RIGHTS] = lambda: check_rights(
+            client, job.namespace, _OF_A_DRIVER, account=account
+        )
+    return _without_hidden_refusals(run_checks(checks), measured)
+
+
+def _without_hidden_refusals(findings: list[Finding], measured: Measurement) -> list[Finding]:
+    """A refused pod stops the job, even where the check that would explain it was skipped."""
+    explained = any(finding.level == "error" for finding in findings)
+    refusals = [message for level, message in measured.problems if level == "skipped"]
+    kept = [finding for finding in findings if finding.message not in refusals]
+    if explained or not refusals:
+        return kept
+    message = f"{refusals[0][0].upper()}{refusals[0][1:]}. Create it, or name one that exists."
+    return [*kept, Finding("pods", "error", message)]
+
+
+def _rights(client: Client, job: Job) -> Iterator[Problem]:
+    rights = {**_GANG, "configmaps": _APPLY if job.cluster_mode else ("create",)}
+    if job.cluster_mode:
+        rights["services"] = _APPLY
+        excluded = job.conf.get("spark.kubernetes.driver.pod.excludedFeatureSteps", "")
+        if job.spark_version >= (4, 3) and "NetworkPolicyFeatureStep" not in excluded:
+            rights["networkpolicies.networking.k8s.io"] = _APPLY
+    yield from check_rights(client, job.namespace, rights)
+    if job.cluster_mode:
+        yield from check_rights(client, job.namespace, {"pods/log": ("get",)}, level="warning")
+
+
+def _driver_uses_its_account(job: Job) -> bool:
+    prefix = "spark.kubernetes.authenticate.driver."
+    own_credentials = any(
+        key.startswith(prefix) and key != f"{prefix}serviceAccountName" for key in job.conf
+    )
+    return not own_credentials and not runs_alone(conf_of(job))
+
+
+def _quota(client: Client, job: Job, measured: Measurement) -> Iterator[Problem]:
+    quotas = list(map(Quota.read, client.list(QUOTAS, job.namespace)))
+    if short := quota.beyond_limit(measured.record, quotas):
+        yield (
+            "error",
+            f"The gang can never fit namespace {job.namespace}: with nothing running, {short}. "
+            "Make the gang smaller, or raise the quota.",
+        )

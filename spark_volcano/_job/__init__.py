@@ -1,0 +1,1 @@
+"""What the front ends do with a job: start, follow, cancel, find, list and collect it."""

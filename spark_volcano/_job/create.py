@@ -1,0 +1,96 @@
+"""A job's first steps in any front end: connect, check, and create its group."""
+
+import copy
+
+from spark_volcano._core import marks
+from spark_volcano._core.marks import Object
+from spark_volcano._core.quantity import describe, describe_executors, parse_resources
+from spark_volcano._core.report import Reporter
+from spark_volcano._diagnosis.findings import enforce
+from spark_volcano._diagnosis.measure import measure
+from spark_volcano._diagnosis.preflight import check_volcano
+from spark_volcano._diagnosis.spark_checks import DRIVER_RIGHTS, check_job
+from spark_volcano._errors import InputError
+from spark_volcano._job.handle import JobHandle
+from spark_volcano._job.launch.launcher import Launcher
+from spark_volcano._job.output.masking import redactor_of_job
+from spark_volcano._kube.client import Client
+from spark_volcano._kube.connection import connect, spark_access
+from spark_volcano._kube.resources import QUOTAS
+from spark_volcano._planner.inputs.job import is_kubernetes
+from spark_volcano._planner.model import Job, JobPlan
+from spark_volcano._planner.objects.pods import spark_container
+from spark_volcano._protocol.state import Stage, stage_annotations
+from spark_volcano._protocol.submission import first_min_member
+
+
+def connect_as_spark(job: Job) -> Client:
+    if not is_kubernetes(job.master):
+        now = f"the master is {job.master}" if job.master else "no master is set"
+        raise InputError(
+            f"A gang needs Kubernetes, and {now}. Use --master k8s://https://HOST:PORT."
+        )
+    return connect(spark_access(job.master, job.conf, job.cluster_mode, job.environment))
+
+
+class NewJob:
+    """Making one runs preflight, and creates nothing."""
+
+    def __init__(self, client: Client, plan: JobPlan, reporter: Reporter) -> None:
+        self._client, self._plan, self._reporter = client, plan, reporter
+        self.owners: list[Object] = []
+        for pod in filter(None, (plan.driver_pod, plan.executor_pod)):
+            if "image" not in spark_container(pod):
+                raise InputError(
+                    "No image is set. Add --conf spark.kubernetes.container.image=IMAGE."
+                )
+        for notice in plan.notices:
+            reporter.notice(notice)
+        enforce(check_volcano(client), reporter.notice)
+        self._measured = measure(client, plan)
+        findings = check_job(client, plan, self._measured)
+        enforce(
+            [each for each in findings if (each.check, each.level) != (DRIVER_RIGHTS, "skipped")],
+            reporter.notice,
+        )
+
+    def handle(self, launcher: Launcher, *, logs: bool = False, attach: str = "") -> JobHandle:
+        """It is made before the group, so that a signal always has one to interrupt."""
+        client, plan = self._client, self._plan
+        return JobHandle(
+            client,
+            (plan.job.namespace, plan.name),
+            self._reporter,
+            launcher=launcher,
+            remeasure=None if self._measured.exact else lambda: measure(client, plan).record,
+            logs=logs,
+            attach=attach,
+        )
+
+    def create(self, handle: JobHandle) -> None:
+        """The group reserves nothing until Spark's pods exist."""
+        record, (namespace, name) = self._measured.record, handle.key
+        capped = self._client.list_if_allowed(QUOTAS, namespace) or not self._measured.exact
+        group = copy.deepcopy(self._plan.pod_group)
+        group["spec"].pop("minResources", None)
+        group["spec"]["minMember"] = first_min_member(record)
+        metadata = group["metadata"]
+        metadata["annotations"] = (
+            self._masked(metadata.get("annotations") or {})
+            | {marks.RECORD_ANNOTATION: record.dump()}
+            | stage_annotations(Stage.QUOTA if capped else Stage.SUBMITTING, self._client.now(), 0)
+        )
+        if self.owners:
+            metadata["ownerReferences"] = [*(metadata.get("ownerReferences") or []), *self.owners]
+        handle.create(group)
+        members = "a driver and " * record.cluster_mode + describe_executors(record.executors)
+        size = describe(parse_resources(record.min_resources))
+        self._reporter.notice(f"Job {name} in namespace {namespace}: {members}, {size}.")
+
+    def _masked(self, annotations: Object) -> Object:
+        masked: Object = redactor_of_job(self._plan.job).document(annotations, "annotations")
+        if hidden := [key for key in annotations if masked[key] != annotations[key]]:
+            self._reporter.notice(
+                f"Many may read a group, so what looks secret is masked in: {', '.join(hidden)}."
+            )
+        return masked

@@ -1,0 +1,1 @@
+"""Runs Spark itself, as a child of this process."""

@@ -1,0 +1,61 @@
+"""From a name that a user typed to a job."""
+
+from dataclasses import dataclass
+
+from spark_volcano._core import marks
+from spark_volcano._core.names import is_dns_subdomain
+from spark_volcano._core.views import Pod, PodGroup, driver_among
+from spark_volcano._errors import InputError
+from spark_volcano._kube.client import Client
+from spark_volcano._kube.resources import POD_GROUPS, PODS
+from spark_volcano._protocol.outcome import Ending, Outcome, driver_outcome
+from spark_volcano._protocol.state import read_group
+from spark_volcano._reconciler.cache import selector
+from spark_volcano._reconciler.history import EndedJob, History
+from spark_volcano._text.spelling import closest
+
+
+@dataclass(frozen=True)
+class Found:
+    name: str
+    group: PodGroup | None
+    """None once the job has ended. It may be another tool's."""
+    pods: list[Pod]
+    kept: EndedJob | None = None
+
+    @property
+    def outcome(self) -> Outcome | None:
+        """Of a job whose group is gone."""
+        shown = driver_outcome(driver_among(self.pods))
+        is_result = shown and shown.ending is Ending.EXITED
+        return self.kept.outcome if self.kept and not is_result else shown
+
+    def require_ours(self, verb: str) -> None:
+        # The pods of a rendered job have our label too, but are in the group of Spark's own step.
+        ours = all(pod.group == pod.job or pod.role == marks.FENCE for pod in self.pods)
+        if not (self.group.is_ours if self.group else ours):
+            raise InputError(
+                f"spark-volcano did not submit {self.name}, so it will not {verb} it. Use kubectl."
+            )
+
+
+def find_job(client: Client, namespace: str, name: str) -> Found:
+    """`name` is a group's, or one of its pods'."""
+    if is_dns_subdomain(name):
+        stored = client.get(POD_GROUPS, namespace, name)
+        if stored is None and (pod := client.get(PODS, namespace, name)):
+            name = Pod.read(pod).group or name
+            stored = client.get(POD_GROUPS, namespace, name)
+        group = read_group(stored) if stored else None
+        if group and not group.is_ours:
+            every = map(Pod.read, client.list(PODS, namespace))
+            return Found(name, group, [pod for pod in every if pod.group == name])
+        pods = client.list(PODS, namespace, selector(name)) if len(name) <= 63 else []
+        kept = None if group else History(client).read((namespace, name))
+        if group or pods or kept:
+            return Found(name, group, list(map(Pod.read, pods)), kept)
+    names = [each["metadata"]["name"] for each in client.list(POD_GROUPS, namespace)]
+    begun = [each for each in names if each.startswith(name)]
+    likely = " or ".join(begun[:3]) or closest(name, names)
+    fix = f"Did you mean {likely}?" if likely else "`spark-volcano status --all` lists them."
+    raise InputError(f"There is no job {name} in namespace {namespace}. {fix}")

@@ -1,0 +1,1 @@
+"""What the user sees of a job: its progress and its log, with secrets masked."""

@@ -1,1 +1,0 @@
-"""From a planned Spark job to a supervised one: what the front ends share."""

@@ -1,1 +1,0 @@
-"""Jobs that are already in a cluster: find, list and collect them."""

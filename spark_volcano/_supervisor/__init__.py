@@ -1,1 +1,0 @@
-"""Carries the protocol out against a cluster."""
