@@ -213,13 +213,13 @@ def test_a_broken_webhook_ends_a_check_but_a_real_write_waits_for_it(server, kub
 
 def test_a_list_is_read_page_by_page_and_whole_once_a_page_has_expired(server, kubeconfig):
     connected = connect(Access(kubeconfig=kubeconfig("a", {"token": "t"})))
-    page = lambda item, more: {  # noqa: E731
+    page = lambda item, more, version="2": {  # noqa: E731
         "items": [item],
-        "metadata": {"continue": more, "resourceVersion": item},
+        "metadata": {"continue": more, "resourceVersion": version},
     }
     server.answers = [(200, page("1", "next")), (200, page("2", ""))]
     assert connected.snapshot(PODS, "n") == (["1", "2"], "2")
-    server.answers = [(200, page("1", "next")), (410, "too old"), (200, page("3", ""))]
+    server.answers = [(200, page("1", "next")), (410, "too old"), (200, page("3", "", "3"))]
     assert connected.snapshot(PODS, "n") == (["3"], "3")
     paged = ["limit=500", "limit=500&continue=next"]
     assert [path.partition("?")[2] for path, _ in server.seen] == [*paged, *paged, ""]

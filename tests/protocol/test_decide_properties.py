@@ -5,18 +5,26 @@ moment it likes. What Volcano really does is tested in integration/control_plane
 """
 
 import copy
-import json
 import random
 
 import pytest
 
 from spark_volcano._core import marks
-from spark_volcano._protocol.decide import decide, parked_spec
+from spark_volcano._core.views import Pod
+from spark_volcano._protocol.decide import decide
 from spark_volcano._protocol.outcome import Ending, driver_outcome
-from spark_volcano._protocol.record import Group, Record, Stage, format_time, stage_annotations
-from spark_volcano._protocol.view import Finish, Launch, Patch, Place, Release, Start, View
+from spark_volcano._protocol.record import Record
+from spark_volcano._protocol.state import Stage, read_group
+from spark_volcano._protocol.steps import Create, Delete, Finish, Patch, Step, Swap
+from spark_volcano._protocol.submission import (
+    Launch,
+    Start,
+    first_min_member,
+    next_submission_step,
+)
+from spark_volcano._protocol.view import Handover, View
+from tests.protocol.objects import NAME, PLACEHOLDER, stored_group, stored_pod
 
-NAME = "job"
 ORDER = list(Stage)
 
 
@@ -33,23 +41,18 @@ def merge(target, patch):
 def random_record(rng):
     cluster_mode, executors = rng.random() < 0.8, rng.randint(0, 4)
     reserves = cluster_mode and executors and rng.random() < 0.8
-    metadata = {"labels": {marks.ROLE_LABEL: marks.PLACEHOLDER}}
     return Record(
         app=NAME,
         cluster_mode=cluster_mode,
         executors=executors,
         min_member=max(1, executors + cluster_mode) if reserves or not cluster_mode else 1,
         min_resources={"cpu": str(executors + 1)},
-        demand={},
-        placeholder={"metadata": metadata} if reserves else None,
+        placeholder=PLACEHOLDER if reserves else None,
         priority_class=rng.choice([None, "own"]),
         handover_class=rng.choice([None, "handover"]) if reserves else None,
         handover_timeout=rng.choice([30.0, 600.0]),
         queue_timeout=rng.choice([None, None, 40.0]),
-        dynamic_allocation=False,
         keep_reservation=cluster_mode and rng.random() < 0.5,
-        keep_executors=False,
-        redaction=None,
     )
 
 
@@ -58,12 +61,10 @@ class World:
         self.rng = random.Random(seed)
         self.record = random_record(self.rng)
         self.now, self.version, self.pods = 1e9, 1, {}
-        notes = stage_annotations(self.rng.choice(ORDER[:2]), self.now, 0)
-        metadata = {"name": NAME, "uid": "g", "resourceVersion": "1"}
-        metadata["creationTimestamp"] = format_time(self.now)
-        metadata["annotations"] = notes | {marks.RECORD_ANNOTATION: self.record.dump()}
-        spec = parked_spec(self.record) | {"priorityClassName": self.record.priority_class}
-        self.group = {"apiVersion": "v", "metadata": metadata, "spec": {}}
+        self.handover = self.rng.choice(list(Handover))
+        self.group = stored_group(self.rng.choice(ORDER[:2]), self.now, record=self.record)
+        spec = {"minMember": first_min_member(self.record)}
+        spec["priorityClassName"] = self.record.priority_class
         merge(self.group["spec"], spec)
         self.launch, self.starts, self.spark_runs, self.made = Launch.READY, 0, False, 0
         self.ended = self.finished = self.older_view = None
@@ -79,15 +80,13 @@ class World:
             pod
             for pod in self.pods.values()
             if pod["metadata"]["labels"][marks.ROLE_LABEL] == role
-            and bound in (None, "nodeName" in pod["spec"])
+            and bound in (None, bool(pod["spec"]["nodeName"]))
         ]
 
-    def add(self, name, role):
+    def add(self, name, role, node=None):
         self.made += 1
-        metadata = {"name": name, "uid": str(self.made), "labels": {marks.ROLE_LABEL: role}}
-        metadata["creationTimestamp"] = format_time(self.now)
-        spec = {"containers": [{"name": "spark"}]}
-        self.pods[name] = {"metadata": metadata, "spec": spec, "status": {"phase": "Pending"}}
+        self.pods[name] = stored_pod(role, node, name=name, created=self.now)
+        self.pods[name]["metadata"]["uid"] = str(self.made)
 
     def change_group(self, patch):
         merge(self.group, patch)
@@ -95,8 +94,8 @@ class World:
         self.group["metadata"]["resourceVersion"] = str(self.version)
 
     def view(self):
-        group, pods = json.loads(json.dumps([self.group, list(self.pods.values())]))
-        return View(self.now, Group.read(group), pods, self.ended, self.launch)
+        group, pods = read_group(copy.deepcopy(self.group)), list(map(Pod.read, self.pods.values()))
+        return View(self.now, group, pods, self.ended, handover=self.handover)
 
     # What happens by itself.
 
@@ -113,6 +112,7 @@ class World:
 
     def bind(self):
         live = [pod for pod in self.pods.values() if pod["status"]["phase"] != "Failed"]
+        live = [pod for pod in live if pod not in self.having(marks.FENCE)]
         if "status" in self.group and len(live) >= self.group["spec"]["minMember"]:
             for pod in live:
                 pod["spec"]["nodeName"] = "node"
@@ -132,7 +132,7 @@ class World:
         for driver in self.having(marks.DRIVER, bound=True) if whole else ():
             state = [{"name": "spark", "state": {"terminated": {"exitCode": self.code}}}]
             driver["status"] = {"phase": "Succeeded", "containerStatuses": state}
-            self.ended = self.ended or driver_outcome(driver)
+            self.ended = self.ended or driver_outcome(Pod.read(driver))
 
     def lose_a_pod(self):
         if self.pods:
@@ -143,12 +143,13 @@ class World:
             elif not is_driver or self.rng.random() < 0.2:
                 del self.pods[pod["metadata"]["name"]]
                 if is_driver and not self.ended:
-                    self.lost_driver, self.ended = True, driver_outcome(pod, deleted=True)
+                    self.lost_driver = True
+                    self.ended = driver_outcome(Pod.read(pod), deleted=True)
                     self.launch = Launch.ENDED if self.launch is Launch.RUNNING else self.launch
 
     def crash(self):
         """Another process takes over, with no memory and no launcher."""
-        self.launch, self.crashed, self.older_view = Launch.ELSEWHERE, True, None
+        self.launch, self.crashed, self.older_view = None, True, None
         self.spark_runs &= self.record.cluster_mode
         if not self.record.cluster_mode:
             self.pods.clear()  # Executors end with their driver.
@@ -156,44 +157,60 @@ class World:
     def wait(self):
         self.now += self.rng.choice([0.1, 0.1, 1, 1, 6])
 
-    # What the supervisor does.
+    # What the job's owner does.
 
-    def supervise(self):
-        current = self.view()
-        step = decide(current)
-        assert current.group.stored == self.group, "deciding changes nothing"
+    def reconcile(self):
+        view = self.view()
+        step = next_submission_step(view, self.launch) if self.launch else Step()
+        if isinstance(step, Start):
+            wanted = self.record.executors if self.record.placeholder else 0
+            assert len(self.having(marks.PLACEHOLDER)) == wanted
+            self.launch, self.spark_runs, self.starts = Launch.RUNNING, True, self.starts + 1
+            return Step()
+        step = step if step.action else decide(view).waking(step.wake_at)
         assert step.action or step.wake_at is None or step.wake_at > self.now, "no busy loop"
-        older, self.older_view = self.older_view, current
+        older, self.older_view = self.older_view, view
         if older and self.rng.random() < 0.2 and isinstance((late := decide(older)).action, Patch):
-            step = late  # A second supervisor, or one whose watch lags.
-        self.act(step.action)
+            view, step = older, late  # A second process, or one whose watch lags.
+        self.act(view, step.action)
         return step
 
-    def act(self, action):
+    def act(self, view, action):
         match action:
-            case Start():
-                wanted = self.record.executors if self.record.placeholder else 0
-                assert len(self.having(marks.PLACEHOLDER)) == wanted
-                self.launch, self.spark_runs, self.starts = Launch.RUNNING, True, self.starts + 1
-            case Patch(body) if body["metadata"]["resourceVersion"] == str(self.version):
+            case Patch() if view.group.version == str(self.version):
                 before = self.stage
-                self.change_group(copy.deepcopy(body))
+                metadata = {"annotations": dict(action.annotations), "labels": dict(action.labels)}
+                metadata |= {"ownerReferences": action.owners} if action.owners else {}
+                status = {"status": {"phase": action.phase}} if action.phase else {}
+                self.change_group({"metadata": metadata, "spec": dict(action.spec), **status})
                 assert ORDER.index(self.stage) >= ORDER.index(before), "stages only go forward"
                 if (before, self.stage) == (Stage.QUEUED, Stage.HANDOVER):
                     assert self.having(marks.DRIVER, bound=True) or self.ended
-            case Place(pods):
+            case Create(names):
                 assert ORDER.index(self.stage) <= ORDER.index(Stage.HANDOVER)
+                for name in names:
+                    assert name not in self.pods
+                    self.add(name, marks.PLACEHOLDER)
+            case Delete(pods, fences):
+                for fence in fences:
+                    assert self.handover is not Handover.RELEASE
+                    self.add(fence["metadata"]["name"], marks.FENCE, fence["spec"]["nodeName"])
                 for pod in pods:
-                    assert pod["metadata"]["name"] not in self.pods
-                    self.add(pod["metadata"]["name"], marks.PLACEHOLDER)
-            case Release(pods):
-                for pod in pods:
-                    assert pod in self.having(marks.PLACEHOLDER)
-                    early = ORDER.index(self.stage) < ORDER.index(Stage.STARTING)
-                    asked = len(self.having(marks.EXECUTOR)) == self.record.executors
-                    early &= not (asked and self.stage is Stage.HANDOVER)
-                    assert not early or pod["status"]["phase"] == "Failed", "room is kept"
-                    del self.pods[pod["metadata"]["name"]]
+                    assert pod.role in (marks.PLACEHOLDER, marks.FENCE)
+                    del self.pods[pod.name]
+                if any(pod.role == marks.PLACEHOLDER and pod.is_live for pod in pods):
+                    kept = len(self.having(marks.PLACEHOLDER)) + len(self.having(marks.EXECUTOR))
+                    is_over = ORDER.index(self.stage) > ORDER.index(Stage.HANDOVER)
+                    assert is_over or kept >= self.record.executors, "room is kept"
+            case Swap(nodes):
+                assert self.handover is Handover.SWAP
+                for node in nodes:
+                    for held, executor in node.pairs:
+                        assert held.holds_room
+                        assert held.node == node.node
+                        assert executor.is_waiting
+                        del self.pods[held.name]
+                        self.pods[executor.name]["spec"]["nodeName"] = node.node
             case Finish(outcome):
                 self.finished = outcome
 
@@ -202,7 +219,7 @@ class World:
         assert self.starts <= 1
         assert len(self.having(marks.PLACEHOLDER)) <= record.executors
         if self.stage in (Stage.QUOTA, Stage.SUBMITTING):
-            assert "minResources" not in spec, "a parked group reserves nothing"
+            assert "minResources" not in spec, "an incomplete gang reserves nothing"
         elif record.cluster_mode:
             assert self.group["metadata"]["ownerReferences"][0]["name"] == "driver"
         if self.stage not in (Stage.HANDOVER, Stage.STARTING):
@@ -215,7 +232,7 @@ class World:
 def play(seed):
     world = World(seed)
     progress = [world.admit, world.submit, world.bind, world.ask, world.end]
-    events = [*progress, world.wait, world.supervise, world.supervise, world.lose_a_pod]
+    events = [*progress, world.wait, world.reconcile, world.reconcile, world.lose_a_pod]
     weights = [world.rng.random() for _ in events[:-1]] + [0.05]
     crash_at = world.rng.randrange(160)
     for number, event in enumerate(world.rng.choices(events, weights, k=80)):
@@ -224,11 +241,11 @@ def play(seed):
         (world.crash if number == crash_at else event)()
         world.check()
 
-    # From here on the cluster is kind, and time passes only when the supervisor asks for it.
+    # From here on the cluster is kind, and time passes only when the owner asks for it.
     for _ in range(100):
         for event in progress:
             event()
-        step = None if world.finished else world.supervise()
+        step = None if world.finished else world.reconcile()
         world.check()
         if world.finished or (world.stage is Stage.RUNNING and world.launch is Launch.RUNNING):
             if world.finished or not world.record.cluster_mode:

@@ -1,84 +1,61 @@
-"""When the placeholders go, with and without jobs that wait in other queues."""
+"""Which executors are swapped in, and when placeholders are only released."""
+
+import dataclasses
 
 import pytest
 
 from spark_volcano._core import marks
-from spark_volcano._protocol.decide import PROPAGATION, decide
-from spark_volcano._protocol.fair_share import MOST_WAITING, lacks_only_share
-from spark_volcano._protocol.record import Group, Record, Stage, format_time, stage_annotations
-from spark_volcano._protocol.view import Release, View
+from spark_volcano._protocol.decide import decide
+from spark_volcano._protocol.handover import PROPAGATION
+from spark_volcano._protocol.state import Stage
+from spark_volcano._protocol.steps import Delete, Swap
+from spark_volcano._protocol.view import Handover, View
+from tests.protocol.objects import NOW, RECORD, group, pod
 
-NOW = 1e9
-RECORD = Record(
-    app="job",
-    cluster_mode=True,
-    executors=1,
-    min_member=2,
-    min_resources={},
-    demand={},
-    placeholder={"metadata": {}},
-    priority_class=None,
-    handover_class=None,
-    handover_timeout=600,
-    queue_timeout=None,
-    dynamic_allocation=False,
-    keep_reservation=False,
-    keep_executors=False,
-    redaction=None,
-)
+DRIVER, HELD = pod(marks.DRIVER, "n"), pod(marks.PLACEHOLDER, "n")
 
 
-def group(stage, since, labels=None, *, queue="own", aside=False):
-    notes = stage_annotations(stage, since, 0) | {marks.RECORD_ANNOTATION: RECORD.dump()}
-    notes |= {marks.QUEUE_ANNOTATION: "other"} if aside else {}
-    metadata = {"name": "job", "resourceVersion": "1", "annotations": notes, "labels": labels or {}}
-    return Group.read({"metadata": metadata, "spec": {"queue": queue}})
+def step(executor, handover=Handover.SWAP, *, seconds=1.0):
+    view = View(NOW + seconds, group(Stage.HANDOVER), [DRIVER, HELD, executor], handover=handover)
+    return decide(view)
 
 
-def pod(role, node):
-    metadata = {"name": role, "labels": {marks.ROLE_LABEL: role}}
-    metadata["creationTimestamp"] = format_time(NOW)
-    return {"metadata": metadata, "spec": {"nodeName": node, "containers": [{"name": "spark"}]}}
+def test_an_executor_is_swapped_without_waiting_for_the_others():
+    own = group(Stage.HANDOVER, record=dataclasses.replace(RECORD, executors=2))
+    executor, other = pod(marks.EXECUTOR), pod(marks.PLACEHOLDER, "o", name="other")
 
+    swap = decide(View(NOW, own, [DRIVER, HELD, other, executor], handover=Handover.SWAP)).action
 
-def step(own, others, *, now=NOW, executor_node=None):
-    pods = [pod(marks.DRIVER, "n"), pod(marks.PLACEHOLDER, "n"), pod(marks.EXECUTOR, executor_node)]
-    return decide(View(now, own, pods, others=others))
-
-
-HANDING_OVER = group(Stage.HANDOVER, NOW - 5)
-WAITS = group(Stage.QUEUED, NOW - 5, queue="other")
+    assert isinstance(swap, Swap)
+    assert [(each.node, each.pairs) for each in swap.nodes] == [("n", [(HELD, executor)])]
 
 
 @pytest.mark.parametrize(
-    ("others", "executor_node"),
+    "spec",
     [
-        pytest.param([], None, id="nothing waits"),
-        pytest.param([group(Stage.QUEUED, NOW)], None, id="only its own queue waits"),
-        pytest.param([WAITS], "spare", id="room to spare"),
-        pytest.param([WAITS] * (MOST_WAITING + 1), None, id="too many to ask"),
-        pytest.param([group(Stage.RUNNING, NOW, queue="other")], None, id="a stale label"),
+        {"containers": [{"name": "spark", "resources": {"requests": {"cpu": "1"}}}]},
+        {"nodeSelector": {"disk": "ssd"}},
+        {"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]},
+        {"resourceClaims": [{"name": "gpu"}]},
+        {"schedulingGates": [{"name": "hold"}]},
     ],
+    ids=lambda spec: next(iter(spec)),
 )
-def test_the_release_comes_first_where_no_turn_is_claimed(others, executor_node):
-    assert isinstance(step(HANDING_OVER, others, executor_node=executor_node).action, Release)
+def test_one_that_needs_more_than_the_room_is_left_to_volcano_behind_a_fence(spec):
+    release = step(pod(marks.EXECUTOR, spec=spec)).action
+
+    assert isinstance(release, Delete)
+    assert release.pods == [HELD]
+    assert [fence["spec"]["nodeName"] for fence in release.fences] == ["n"]
 
 
-def test_a_contested_release_waits_for_rivals_but_not_for_long():
-    claim = step(HANDING_OVER, [WAITS]).action.body["metadata"]["labels"][marks.CLAIM_LABEL]
-    starting = group(Stage.STARTING, NOW, {marks.CLAIM_LABEL: claim})
-    aside = group(Stage.QUEUED, NOW - 5, aside=True)
+def test_a_release_waits_until_the_raised_priority_has_reached_volcano():
+    early = step(pod(marks.EXECUTOR), Handover.RELEASE, seconds=0)
 
-    waiting = step(starting, [aside, WAITS])
-    assert (waiting.action, waiting.wake_at) == (None, NOW + PROPAGATION)
-    assert isinstance(step(starting, [aside, aside]).action, Release)
-    assert isinstance(step(starting, [aside, WAITS], now=NOW + PROPAGATION).action, Release)
+    assert (early.action, early.wake_at) == (None, NOW + PROPAGATION)
+    late = step(pod(marks.EXECUTOR), Handover.RELEASE, seconds=PROPAGATION)
+    assert late.action == Delete([HELD], [])
 
 
-@pytest.mark.parametrize(("gates", "lacks_share"), [([], True), ([{"name": "hold"}], False)])
-def test_a_gated_executor_is_no_reason_for_a_turn(gates, lacks_share):
-    executor, starting = pod(marks.EXECUTOR, None), group(Stage.STARTING, NOW)
-    executor["spec"]["schedulingGates"] = gates
-    executor["status"] = {"conditions": [{"type": "PodScheduled", "message": "not placed"}]}
-
-    assert lacks_only_share(View(NOW, starting, [executor]), starting) is lacks_share
+def test_where_there_was_room_to_spare_the_placeholder_goes_at_once():
+    assert step(pod(marks.EXECUTOR, "spare"), seconds=0).action == Delete([HELD])

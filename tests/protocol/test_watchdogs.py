@@ -1,44 +1,33 @@
 """The bounds that are too long to wait out on a cluster."""
 
-import json
-
 from spark_volcano._core import marks
-from spark_volcano._protocol.record import Group, Record, Stage, format_time, stage_annotations
-from spark_volcano._protocol.view import Finish, View
+from spark_volcano._core.times import format_time
+from spark_volcano._protocol.state import Stage
+from spark_volcano._protocol.steps import Finish
+from spark_volcano._protocol.view import View
 from spark_volcano._protocol.watchdogs import watch_creation, watch_images
-
-BOUND = 1e9
-
-
-def group(notes=None):
-    record = dict.fromkeys(Record.__dataclass_fields__) | {"format": 1, "handover_timeout": 600}
-    notes = (notes or {}) | stage_annotations(Stage.HANDOVER, BOUND, 0)
-    notes[marks.RECORD_ANNOTATION] = json.dumps(record)
-    return Group.read({"metadata": {"annotations": notes, "resourceVersion": "1"}})
+from tests.protocol.objects import NOW, group, pod
 
 
-def view(seconds, reason, **status):
-    state = [{"name": "spark", "image": "spark", "state": {"waiting": {"reason": reason}}}]
-    driver = {
-        "metadata": {"name": "driver", "labels": {marks.ROLE_LABEL: marks.DRIVER}},
-        "spec": {"nodeName": "node", "containers": [{"name": "spark"}]},
-        "status": {"startTime": format_time(BOUND), "containerStatuses": state, **status},
-    }
-    return View(BOUND + seconds, None, [driver])
+def after(seconds, reason, notes=(), *, spec=(), **status):
+    state = [{"name": "spark", "state": {"waiting": {"reason": reason}}}]
+    status |= {"startTime": format_time(NOW), "containerStatuses": state}
+    own = group(Stage.HANDOVER, notes=notes)
+    return View(NOW + seconds, own, [pod(marks.DRIVER, "node", spec=spec, **status)]), own
 
 
 def test_a_pull_gets_two_minutes_from_its_first_failure():
-    notes = watch_images(view(500, "ErrImagePull"), group()).action.body["metadata"]["annotations"]
+    notes = watch_images(*after(500, "ErrImagePull")).action.annotations
 
-    assert watch_images(view(619, "ImagePullBackOff"), group(notes)).wake_at == BOUND + 620
-    assert isinstance(watch_images(view(620, "ImagePullBackOff"), group(notes)).action, Finish)
-    recovered = watch_images(view(700, "ContainerCreating"), group(notes)).action
-    assert recovered.body["metadata"]["annotations"] == {marks.TROUBLE_ANNOTATION: None}
+    assert watch_images(*after(619, "ImagePullBackOff", notes)).wake_at == NOW + 620
+    assert isinstance(watch_images(*after(620, "ImagePullBackOff", notes)).action, Finish)
+    recovered = watch_images(*after(700, "ContainerCreating", notes)).action
+    assert recovered.annotations == {marks.TROUBLE_ANNOTATION: None}
 
 
 def test_a_driver_that_is_never_created_is_explained_and_then_ended():
     early, slow, late = (
-        watch_creation(view(seconds, "ContainerCreating"), group()) for seconds in (5, 20, 600)
+        watch_creation(*after(seconds, "ContainerCreating")) for seconds in (5, 20, 600)
     )
 
     assert (early.blocked, slow.blocked, slow.action) == (False, True, None)
@@ -46,7 +35,8 @@ def test_a_driver_that_is_never_created_is_explained_and_then_ended():
 
 
 def test_a_long_init_container_is_left_alone():
+    spec = {"initContainers": [{"name": "fetch"}]}
     running = [{"name": "fetch", "state": {"running": {}}}]
-    waiting = view(3600, "PodInitializing", initContainerStatuses=running)
+    waiting = after(3600, "PodInitializing", spec=spec, initContainerStatuses=running)
 
-    assert watch_creation(waiting, group()).action is None
+    assert watch_creation(*waiting).action is None

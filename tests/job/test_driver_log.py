@@ -11,9 +11,10 @@ import pytest
 from spark_volcano._job.output import driver_log
 from spark_volcano._kube.connection import connect
 from spark_volcano._kube.credentials import Access
+from tests.protocol.objects import pod
 
 LINES = [f"2026-01-01T00:00:00.{n:09}Z line {n}\n".encode() for n in range(4)]
-DRIVER = {"metadata": {"namespace": "ns", "name": "d"}, "spec": {"containers": [{"name": "spark"}]}}
+DRIVER = pod("driver")
 
 
 class Kubelet(BaseHTTPRequestHandler):

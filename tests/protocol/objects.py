@@ -1,0 +1,51 @@
+"""The smallest pods and groups that the protocol can read."""
+
+import json
+
+from spark_volcano._core import marks
+from spark_volcano._core.times import format_time
+from spark_volcano._core.views import Pod
+from spark_volcano._protocol.record import Record
+from spark_volcano._protocol.state import read_group, stage_annotations
+
+NOW = 1e9
+NAME = "job"
+PLACEHOLDER = json.dumps(
+    {
+        "metadata": {
+            "labels": {marks.GROUP_LABEL: NAME, marks.ROLE_LABEL: marks.PLACEHOLDER},
+            "annotations": {},
+        },
+        "spec": {"containers": [{"name": "spark"}]},
+    }
+)
+RECORD = Record(NAME, True, executors=1, min_member=2, min_resources={}, placeholder=PLACEHOLDER)
+
+
+def _metadata(name, created):
+    stamps = {"resourceVersion": "1", "creationTimestamp": format_time(created)}
+    return {"namespace": "ns", "name": name, "uid": name, **stamps}
+
+
+def stored_group(stage, since=NOW, *, name=NAME, record=RECORD, queue="own", notes=(), labels=()):
+    metadata = _metadata(name, since)
+    metadata["labels"] = {marks.GROUP_LABEL: name, **dict(labels)}
+    metadata["annotations"] = stage_annotations(stage, since, 0) | dict(notes)
+    metadata["annotations"][marks.RECORD_ANNOTATION] = record.dump()
+    return {"metadata": metadata, "spec": {"queue": queue}}
+
+
+def stored_pod(role, node=None, *, name=None, created=NOW, spec=(), **status):
+    metadata = _metadata(name or role, created)
+    metadata["labels"] = {marks.GROUP_LABEL: NAME, marks.ROLE_LABEL: role}
+    metadata["annotations"] = {marks.VOLCANO_GROUP_ANNOTATION: NAME}
+    spec = {"containers": [{"name": "spark", "image": "spark"}], "nodeName": node, **dict(spec)}
+    return {"metadata": metadata, "spec": spec, "status": {"phase": "Pending", **status}}
+
+
+def group(*args, **kwargs):
+    return read_group(stored_group(*args, **kwargs))
+
+
+def pod(*args, **kwargs):
+    return Pod.read(stored_pod(*args, **kwargs))
