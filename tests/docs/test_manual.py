@@ -6,8 +6,11 @@ from pathlib import Path
 
 import pytest
 
+import spark_volcano
+from spark_volcano._core import marks
+
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "DEVELOPERS.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def anchors(page):
@@ -45,3 +48,25 @@ def test_operating_lists_every_cause():
     section = (ROOT / "docs" / "operating.md").read_text().partition("| `cause` |")[2]
 
     assert causes == set(first_column(section.partition("\n## ")[0]))
+
+
+def test_the_reference_lists_every_public_name():
+    section = (ROOT / "docs" / "python.md").read_text().partition("\n## ")[0]
+
+    assert {each.partition("(")[0] for each in first_column(section)} == set(spark_volcano.__all__)
+
+
+def test_architecture_lists_every_stored_key():
+    texts = [each for each in vars(marks).values() if isinstance(each, str)]
+    keys = {each.partition("/")[2] for each in texts if each.startswith("spark-volcano/")}
+    section = (ROOT / "docs" / "architecture.md").read_text().partition("## What is stored")[2]
+    cells = re.findall(r"^\|.*?\|(.*?)\|", section, re.MULTILINE)[1:]
+
+    assert set(re.findall("`(.*?)`", "".join(cells))) == keys
+
+
+def test_testing_says_what_make_test_runs():
+    targets = re.search(r"^test: (.*)", (ROOT / "Makefile").read_text(), re.MULTILINE)[1]
+    row = re.search(r"\| `make test` \|(.*?)\|", (ROOT / "docs" / "testing.md").read_text())[1]
+
+    assert re.findall("`(.*?)`", row) == targets.split()
