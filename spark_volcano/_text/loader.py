@@ -28,6 +28,7 @@ _SCALARS = {
     "merge": "<<",
 }
 _JSON_VALUE = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|[\[{]|[^\s,:\]}]+')
+_NOT_BLANK = re.compile(r"[^ \t\r\n]")
 
 if TYPE_CHECKING or not yaml.__with_libyaml__:
     _SafeLoader = yaml.SafeLoader
@@ -86,14 +87,14 @@ class Loader(_SafeLoader):
     def _roots(self) -> Iterator[yaml.Node]:
         # JSON is not quite YAML: it has other escapes for emoji, and other line breaks.
         try:
-            root = json.loads(self._data, cls=_JsonComposer, loader=self)
+            roots = json.loads(self._data, cls=_JsonComposer, loader=self)
         except InputError:
             raise
         except (ValueError, RecursionError):
             while self.check_node():
                 yield self.get_node()  # type: ignore[misc]
         else:
-            yield root
+            yield from roots
 
     def compose_node(self, parent: Any, index: Any) -> Any:
         event = self.peek_event()  # type: ignore[no-untyped-call]
@@ -188,14 +189,21 @@ class _JsonComposer(json.JSONDecoder):
         super().__init__(object_pairs_hook=tuple, parse_int=float)
         self._loader = loader
 
-    def decode(self, text: str) -> yaml.Node:  # type: ignore[override]
-        value = super().decode(text)
+    def decode(self, text: str) -> list[yaml.Node]:  # type: ignore[override]
+        """As in kubectl, one value may follow another: `jq` prints objects so."""
+        values: list[object] = []
+        end = 0
+        while following := _NOT_BLANK.search(text, end):
+            value, end = self.raw_decode(text, following.start())
+            if not isinstance(value, tuple | list) or len(values) > MAX_VALUES:
+                raise ValueError("not a stream of JSON objects")
+            values.append(value)
         self._starts = (
             (yaml.Mark("", 0, index, 0, None, 0), match[0])
             for index, line in enumerate(text.split("\n"))
             for match in _JSON_VALUE.finditer(line)
         )
-        return self._node(value, 1)
+        return [self._node(value, 1) for value in values]
 
     def _node(self, value: object, depth: int) -> yaml.Node:
         mark, spelling = next(self._starts)

@@ -164,6 +164,13 @@ class Document(Field):
         name = metadata.get("name") if isinstance(metadata, dict) else None
         return f"{self.kind} {name or ''}".strip()
 
+    def spelling(self, keys: Sequence[str | int]) -> str | None:
+        """How the file writes a scalar, such as `022` for the number 18."""
+        found: Any = self._loaded
+        for key in keys[:-1]:
+            found = found.get(key) if isinstance(found, dict) else None
+        return self._origins.spelling(found, keys[-1])
+
     def where(self, keys: Sequence[str | int]) -> str:
         """`file:line` of a field, or of the nearest one above it that the file has."""
         found: Any = self._loaded

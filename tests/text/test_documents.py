@@ -126,3 +126,9 @@ def test_merges_of_merges_stay_small():
 def test_nesting_far_past_the_limit_is_refused(start):
     with pytest.raises(InputError, match=r"nested deeper|maximum nesting depth"):
         load(start + "[" * 50_000 + "]" * 50_000)
+
+
+def test_json_objects_may_follow_each_other():
+    (first, second), origins = load_with_origins('{"a": 1}\n{\n"b": 2}\n', "f")
+    assert (first, second, origins.where(second, "b")) == ({"a": 1}, {"b": 2}, "f:3")
+    assert load('{"a": 1}\n---\n{"b": 2}') == [first, second]

@@ -90,6 +90,21 @@ def test_an_executors_key_may_refer_to_a_variable_of_the_driver(gang, driver):
     assert result.spec["minResources"]["memory"] == f"{896 + 2 * 1536}Mi"
 
 
+def test_an_unquoted_number_in_spark_conf_stays_as_typed(gang, tmp_path):
+    text = (m.EXAMPLES / "sparkapplication.yaml").read_text()
+    conf = "  sparkConf: {spark.a.umask: 022, spark.a.version: 3.10, spark.a.count: 7}\n"
+    (path := tmp_path / "numbers.yaml").write_text(text + conf)
+    assert list(gang(path).objects[0]["spec"]["sparkConf"].values()) == ["022", "3.10", "7"]
+
+
+def test_a_misspelled_key_is_a_problem_but_the_job_is_sized_as_it_will_run(gang):
+    manifest = app(sparkConf={"spark.executor.memoryOverHead": "2g"})
+    result = gang(manifest)
+    assert result.size == gang(app()).size
+    assert "Did you mean spark.executor.memoryOverhead?" in result.err
+    assert "no such key" in gang.problems(manifest)
+
+
 def test_the_last_of_a_repeated_key_counts(gang, tmp_path):
     text = (m.EXAMPLES / "sparkapplication.yaml").read_text()
     (path := tmp_path / "twice.yaml").write_text(f"{text}    instances: 5\n")

@@ -9,6 +9,7 @@ from spark_volcano._planner.build import plan_job
 from spark_volcano._planner.inputs import keys, values
 from spark_volcano._planner.inputs.job import job_from_conf
 from spark_volcano._planner.inputs.sources import template_key
+from spark_volcano._planner.inputs.typos import check_spelling
 from spark_volcano._planner.model import JobPlan
 from spark_volcano._planner.objects.steps import VOLCANO_STEP, steps_key
 from spark_volcano._workloads.fields import Document, Field
@@ -72,6 +73,8 @@ def read_conf(listed: Field, conversion: Conversion) -> dict[str, Field]:
                 entry,
                 "this file is not read, so it is not sized. Put the template in the manifest.",
             )
+        elif slip := _misspelling(key):  # The job runs all the same, without the key.
+            conversion.warn(entry, slip)
         elif not key.endswith(_NO_BEARING):
             kept[key] = entry
     return kept
@@ -82,7 +85,12 @@ def as_text(entry: Field) -> str:
         raise entry.error("this must be a single value. Check the indentation.")
     if entry.keys[-1] in _COUNTS:
         return str(entry.count())
-    text = str(entry.value).lower() if isinstance(entry.value, bool) else str(entry.value)
+    if isinstance(entry.value, bool):
+        text = str(entry.value).lower()
+    elif isinstance(entry.value, str):
+        text = entry.value
+    else:  # A umask of 022 is not 18, and version 3.10 is not 3.1.
+        text = entry.document.spelling(entry.keys) or str(entry.value)
     if entry.keys[-1] != "enabled":
         entry.set(text)  # The CRD takes the rest only as text, though people leave out the quotes.
     return text
@@ -99,6 +107,14 @@ def plan_roles(submission: Submission, conversion: Conversion) -> list[Role]:
     roles = [Role(DRIVER, plan.driver_pod["spec"], 1, 1)] if plan.driver_pod else []
     first = 0 if roles else min(plan.executors, 1)
     return [*roles, Role(EXECUTOR, plan.executor_pod["spec"], first, first, plan.executors - first)]
+
+
+def _misspelling(key: str) -> str | None:
+    try:
+        check_spelling({key: ""})
+    except InputError as error:
+        return str(error).removeprefix(f"{key}=: ")
+    return None
 
 
 def _drop_volcano_step(listed: Field, conversion: Conversion) -> None:
