@@ -14,11 +14,15 @@ MAX_SECRETS = 1_000
 """Each is looked for in every line that is shown."""
 
 _REGEX_KEY = "spark.redaction.regex"
-_DEFAULT = re.compile(r"(?i)secret|password|token|access[._-]?key|credential")
+_DEFAULT = re.compile(
+    r"(?i)secret|password|token|access[._-]?key|credential"
+    r"|passphrase|(?:account|api|private)[._-]?key(?![a-z])"
+)
 # These say where a secret is kept, or how it is used.
 _REFERENCE = re.compile(
     r"^spark\.redaction\.|^spark\.kubernetes\.(driver|executor)\.(secrets|secretKeyRef)\."
     r"|^spark\.kubernetes\.(kerberos\.tokenSecret\.|container\.image\.pullSecrets$)"
+    r"|^spark\.kerberos\.renewal\.credentials$"
     r"|(?i:[._-]providers?|file|[._-]path|[._-]enabled)$"
 )
 # Spark masks these beside their key, but they describe a secret and are none: `secretScope=prod`.
@@ -28,10 +32,10 @@ _DESCRIBES = re.compile(
         "DESCRIPTIONS",
         "algorithm|alias|arn|audience|backend|bucket|class|column|count|dir|directory|domain|"
         "duration|encoding|endpoint|engine|env|environment|expiration|expiry|factory|field|format|"
-        "host|impl|interval|issuer|kind|label|length|lifetime|limit|location|method|mode|model|"
-        "mount|ms|name|namespace|path|policy|port|prefix|profile|project|ratio|region|retries|"
-        "role|scheme|scope|seconds|service|size|source|stage|store|strategy|suffix|table|"
-        "timeout|ttl|type|uri|url|user|username|vault|version",
+        "host|impl|interval|issuer|kind|label|length|lifetime|limit|location|manager|method|"
+        "mode|model|mount|ms|name|namespace|path|policy|port|prefix|profile|project|ratio|region|"
+        "renewal|retries|role|scheme|scope|seconds|service|size|source|stage|store|strategy|"
+        "suffix|table|timeout|ttl|type|uri|url|user|username|vault|version",
     )
 )
 _NAMES_THE_SECRET = re.compile(r"(?i)(secret|password|token|key|credential)s?$")

@@ -103,6 +103,8 @@ def test_a_name_that_sounds_secret_leaves_the_plan_whole():
         ("spark.x.secretScope", "sales"),
         ("spark.x.secretFlavor", "prod"),
         ("spark.x.token.type", "bearer"),
+        ("spark.x.secretsManager", "vault"),
+        ("spark.kerberos.renewal.credentials", "keytab"),
         ("spark.x.tokenizer", "bert-base"),
         ("spark.x.maxTokens", "100000"),
         ("spark.x.secretsmanager.region", "eu-west-1"),
@@ -123,6 +125,8 @@ def test_a_word_that_describes_a_secret_is_masked_only_beside_its_key(key, value
         ("spark.x.secretReport", "sunshine"),
         ("spark.x.token.name", "a1b2c3d4e5f6a7b8c9d0"),
         ("spark.vault.secret_id", "1b2c3d4e-0000-4000-8000-1b2c3d4e5f6a"),
+        ("spark.hadoop.fs.azure.account.key.sales.dfs.core.windows.net", "c3Vuc2hpbmU="),
+        ("spark.executorEnv.MAPS_API_KEY", "sunshine"),
         ("spark.jdbc.url", "private-address"),
     ],
 )
