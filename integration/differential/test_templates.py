@@ -26,6 +26,9 @@ TEMPLATES = [
     '{"spec": {"hostPID": true, "hostPID": false}}',
     "spec: {containers: [{args: a}]}",
     "spec: {nodeSelector: []}",
+    "spec: {imagePullSecrets: [a, {name: b}], schedulingGates: [c]}",
+    "spec: {readinessGates: [d], os: linux}",
+    "spec: {imagePullSecrets: a}",
     HOOK % "chmod, 0755, 0o17, 0x1F, 08, 1_000, +1, 644, .5, yes, True, true, 1:30, 2026-01-02",
     *(f"spec: {{hostPID: {text}}}" for text in ('"true"', "'False'", "TRUE", "1", "0", "maybe")),
     *(

@@ -11,15 +11,14 @@ from spark_volcano._planner.inputs import keys, values
 from spark_volcano._planner.inputs.conf import Conf
 from spark_volcano._planner.inputs.job import conf_of, is_kubernetes
 from spark_volcano._planner.inputs.sources import read_pod_template
+from spark_volcano._planner.inputs.startup import startup_notices
 from spark_volcano._planner.inputs.submission import check_submission
 from spark_volcano._planner.model import Job, JobPlan, Settings
-from spark_volcano._planner.objects import sizing, templates
+from spark_volcano._planner.objects import allocation, sizing, templates
 from spark_volcano._planner.objects.group import plan_group
 from spark_volcano._planner.objects.pods import predict_pod
 from spark_volcano._planner.objects.steps import check_allocator, without_volcano_step
 from spark_volcano._text.redact import Redactor
-
-_BATCH_SIZE = "spark.kubernetes.allocation.batch.size"
 
 
 def plan_job(
@@ -57,12 +56,15 @@ def _plan(job: Job, name: str, gang: Literal["reserve", "admit"] | None) -> JobP
         bases[role] = read_pod_template(job, role, read)
         if role == DRIVER:
             job = replace(job, driver_environment=templates.driver_variables(job, bases[role]))
-    check_submission(job)
+    check_submission(job, read)
     in_driver = conf_of(job, EXECUTOR)
     settings = _settings(job, gang)
     initial = sizing.initial_executors(in_driver)
     executors = sizing.gang_executors(job, initial)
     notices = [*job.notices, *read, *_notices(job, in_driver, initial, executors)]
+    allocation.check_caps(job, executors, notices)
+    if not sizing.runs_alone(in_driver):
+        notices += startup_notices(job)
     admit_only = job.cluster_mode and settings.gang == "admit"
     if executors and not admit_only:
         check_allocator(job)
@@ -70,8 +72,7 @@ def _plan(job: Job, name: str, gang: Literal["reserve", "admit"] | None) -> JobP
     scheduler = templates.choose_scheduler(conf, bases)
     added = dict(job.repairs) | {templates.scheduler_key(role): scheduler for role in roles}
     added |= without_volcano_step(job, notices)
-    if in_driver.get(_BATCH_SIZE, values.positive) is None and executors:
-        added[_BATCH_SIZE] = str(max(executors, _default_batch_size(job)))
+    added |= allocation.batch_size(job, executors, notices)
     built = {}
     for role, base in bases.items():
         built[role], overrides = templates.build_template(
@@ -127,12 +128,7 @@ def _settings(job: Job, gang: Literal["reserve", "admit"] | None) -> Settings:
         ),
         dynamic_allocation=in_driver.get_or(sizing.DYNAMIC_ALLOCATION, values.boolean, False),
         mask_log=keys.MASK_LOG.value(conf),
-        pending_cap=sizing.pending_cap(job),
     )
-
-
-def _default_batch_size(job: Job) -> int:
-    return 20 if job.spark_version >= (4, 2) else 10 if job.spark_version >= (4, 0) else 5
 
 
 def _notices(job: Job, conf: Conf, initial: int, executors: int) -> list[str]:

@@ -66,8 +66,6 @@ class Settings:
     dynamic_allocation: bool
     mask_log: bool = True
     """Whether secrets are masked in the driver's output. Our own messages always mask them."""
-    pending_cap: int | None = None
-    """How many executors Spark lets be pending at a time, where a key limits that."""
 
 
 @dataclass(frozen=True)

@@ -119,6 +119,7 @@ def _azure(uri: SplitResult, conf: HadoopConf, timeout: float) -> Location:
 STORES: dict[str, Callable[[SplitResult, HadoopConf, float], Location]] = {
     "s3a": _s3,
     "s3": _s3,
+    "s3n": _s3,
     "gs": _gcs,
     "abfss": _azure,
     "abfs": _azure,

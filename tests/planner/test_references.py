@@ -5,7 +5,7 @@ import os
 import pytest
 
 from spark_volcano._errors import InputError
-from tests.planner.jobs import DRIVER_FILE, EXECUTOR_FILE, client, cluster, requests, write
+from tests.planner.jobs import DRIVER_FILE, EXECUTOR_FILE, client, cluster, requests, told, write
 
 K8S = "spark.kubernetes"
 CPU = f"{K8S}.executor.request.cores"
@@ -68,6 +68,7 @@ def test_a_reference_to_nothing_stays_where_it_does_no_harm():
     [
         (f"{DRIVER_FILE}=${{env:ABSENT}}", "export ABSENT"),
         (f"{K8S}.driver.container.image=spark:${{TAG}}", r"write \$\{env:TAG\}"),
+        ("spark.volcano.queue=${env:ABSENT:-etl}", "references take none"),
         ("spark.executor.instances=${env:N}", "fills in no"),
         ("spark.executor.resource.gpu.amount=${env:N}", "fills in no"),
     ],
@@ -76,3 +77,17 @@ def test_a_reference_that_cannot_work_is_refused(setting, fix):
     assert "ABSENT" not in os.environ
     with pytest.raises(InputError, match=fix):
         cluster(setting, N="2")
+
+
+@pytest.mark.parametrize(
+    "name", ["executor.podNamePrefix", "allocation.batch.size", "allocation.maxPendingPods"]
+)
+def test_a_key_that_sizes_nothing_may_use_a_variable_of_the_drivers_image(name):
+    key = f"{K8S}.{name}"
+    planned = cluster(f"{key}=${{env:ABSENT}}")
+    assert told(planned, key, "ABSENT")
+    assert key not in planned.conf
+    with pytest.raises(InputError, match="export ABSENT"):
+        client(f"{key}=${{env:ABSENT}}")
+    with pytest.raises(InputError, match=key):
+        cluster(f"{key}=${{env:BAD}} {K8S}.driverEnv.BAD=_")

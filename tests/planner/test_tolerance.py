@@ -79,8 +79,8 @@ def test_a_size_that_spark_replaces_may_be_anything():
 def test_a_cap_on_pending_pods_is_refused_only_where_executors_are_the_gang(cap, gang):
     options = f"--num-executors 6 spark.volcano.gang={gang} {K8S}.allocation.{cap}=2"
     planned = cluster(options)
-    assert (planned.executors, planned.settings.pending_cap) == (6, 2)
-    assert cluster().settings.pending_cap is None
+    assert (planned.executors, planned.notices) == (6, ())
+    assert f"{K8S}.allocation.{cap}" not in planned.conf
     with pytest.raises(InputError, match="Raise it to 6"):
         client(options)
 
@@ -101,6 +101,14 @@ def test_what_one_mode_has_no_use_for_is_not_refused_there():
         ("spark.driver.limit.cores", f"{K8S}.driver.limit.cores"),
         (f"{K8S}.executor.memoryOverhead", "spark.executor.memoryOverhead"),
         (f"{K8S}.executor.instances", "spark.executor.instances"),
+        (f"{K8S}.executor.request.ephemeral-storage", f"{K8S}.executor.podTemplateFile"),
+        (f"{K8S}.request.cores", f"{K8S}.executor.request.cores"),
+        (f"{K8S}.driver.namespace", f"{K8S}.namespace"),
+        ("spark.executor.minExecutors", "spark.dynamicAllocation.minExecutors"),
+        ("spark.dynamicAllocation.maxInstances", "spark.dynamicAllocation.maxExecutors"),
+        ("spark.executor.offHeap.enabled", "spark.memory.offHeap.enabled"),
+        ("spark.executor.python.memory", "spark.executor.pyspark.memory"),
+        ("spark.scheduler.name", f"{K8S}.scheduler.name"),
         (f"{K8S}.executor.limit.gpu", "spark.executor.resource.gpu.amount"),
         (f"{K8S}.driver.serviceAccountName", f"{K8S}.authenticate.driver.serviceAccountName"),
     ],
@@ -134,3 +142,36 @@ def test_a_mark_before_a_blank_or_a_comment_hides_nothing_else():
         planned = cluster(f"--properties-file {write('p', start + 'spark.executor.cores 3')}")
         assert requests(planned.executor_pod)["cpu"] == "3"
         assert ("spark.executor.cores" in planned.conf) == ("\n" not in start)
+
+
+def test_a_pull_secret_may_be_its_name_alone():
+    spec = with_template("spec: {imagePullSecrets: [a, {name: b}], os: linux}").driver_pod["spec"]
+    assert spec["imagePullSecrets"] == [{"name": "a"}, {"name": "b"}]
+    assert spec["os"] == {"name": "linux"}
+
+
+def test_a_factor_that_looks_like_a_size_or_a_percentage_is_named():
+    key = "spark.executor.memoryOverheadFactor"
+    planned = cluster(f"{key}=20")
+    assert requests(planned.executor_pod)["memory"] == f"{21 * 1024}Mi"
+    assert told(planned, key, "write 0.2", "spark.executor.memoryOverhead=20m")
+    assert not cluster(f"{key}=1.5").notices
+    with pytest.raises(InputError, match=r"Write 0\.25\."):
+        cluster(f"{key}=25%")
+
+
+@pytest.mark.parametrize(
+    ("setting", "cure"),
+    [
+        ("spark.executor.heartbeatInterval=600s", "spark.network.timeout=601"),
+        ("spark.network.timeout=10s", "spark.executor.heartbeatInterval=5000"),
+        ("spark.task.cpus=2", "spark.executor.cores=2"),
+        (
+            "spark.task.resource.gpu.amount=0.25",
+            "spark.executor.resource.gpu.amount=1 spark.executor.resource.gpu.vendor=nvidia.com",
+        ),
+    ],
+)
+def test_what_would_stop_the_driver_after_its_wait_is_said(setting, cure):
+    assert told(cluster(setting), "will not start", cure.partition("=")[0])
+    assert not cluster(f"{setting} {cure}").notices

@@ -65,6 +65,18 @@ class Conf:
             left = None if text.startswith("{") else _REFERENCE.search(text)  # JSON may hold one.
             raise self.error(key, self._unresolved(left) if left else str(error)) from None
 
+    def check(self, key: str, parse: Callable[[str], T], notices: list[str]) -> T | None:
+        """`get`, for a key that the plan can do without.
+
+        The driver's pod has variables that we cannot see, from its image or from a Secret.
+        """
+        text = self.get(key, str) or ""
+        unseen = next((each for each in _REFERENCE.finditer(text) if each[1] == "env"), None)
+        if unseen and self._in_driver_pod:
+            notices.append(f"{key} works only if the driver's pod has the variable {unseen[2]}.")
+            return None
+        return self.get(key, parse)
+
     def get_or(self, key: str, parse: Callable[[str], T], default: T) -> T:
         value = self.get(key, parse)
         return default if value is None else value
@@ -116,6 +128,8 @@ class Conf:
 
     def _unresolved(self, reference: re.Match[str]) -> str:
         whole, kind, name = reference[0], reference[1], reference[2]
+        if ":" in name:
+            return f"{whole} has a default, and Spark's references take none. Write the value out."
         if kind == "env" and self._in_driver_pod:
             return (
                 f"the driver fills in {whole} from its own pod's variables, not from yours. "

@@ -19,6 +19,20 @@ _MEANT = {
     rf"{_ROLE}(?:{_BOUND}\.)?gpus?(?:\.amount)?": "ROLE.resource.gpu.amount",
     rf"{_ROLE}(?:memory\.)?offheap(?:\.size|\.memory)?": "memory.offHeap.size",
     r"(?:kubernetes\.)?executors?\.(?:instances|count|num|number|replicas)": "executor.instances",
+    rf"{_ROLE}offheap\.enabled": "memory.offHeap.enabled",
+    rf"{_ROLE}(?:python|pyspark)\.?memory": "executor.pyspark.memory",
+    rf"{_ROLE}(?:{_BOUND}\.)?ephemeral[.-]?storage(?:\.{_BOUND})?": (
+        "kubernetes.ROLE.podTemplateFile"
+    ),
+    rf"kubernetes\.requests?\.{_CPU}": "kubernetes.ROLE.request.cores",
+    rf"kubernetes\.limits?\.{_CPU}": "kubernetes.ROLE.limit.cores",
+    rf"kubernetes\.{_BOUND}\.memory": "ROLE.memory",
+    rf"(?:{_ROLE}|dynamicAllocation\.)min(?:\.?(?:executors|instances))?": (
+        "dynamicAllocation.minExecutors"
+    ),
+    rf"(?:{_ROLE}|dynamicAllocation\.)max(?:\.?(?:executors|instances))?": (
+        "dynamicAllocation.maxExecutors"
+    ),
     r"(?:kubernetes\.)?num[.-]?executors?": "executor.instances",
     rf"{_POD}(?:docker\.)?image": "kubernetes.ROLE.container.image",
     r"kubernetes\.(?:docker\.)?image": "kubernetes.container.image",
@@ -26,6 +40,9 @@ _MEANT = {
     r"kubernetes\.(?:authenticate\.)?serviceAccount(?:\.?name)?": (
         "kubernetes.authenticate.driver.serviceAccountName"
     ),
+    rf"(?:{_POD})?namespace": "kubernetes.namespace",
+    r"scheduler\.?name": "kubernetes.scheduler.name",
+    r"kubernetes\.node\.?selector": "kubernetes.node.selector.NAME",
     rf"{_POD}nodeSelector(?:\..*)?": "kubernetes.ROLE.node.selector.NAME",
     rf"{_POD}(?:affinity.*|(?:pod\.?)?template(?:\.?file)?)": "kubernetes.ROLE.podTemplateFile",
     r"kubernetes\.pod\.?template(?:\.?file)?": "kubernetes.ROLE.podTemplateFile",

@@ -85,6 +85,7 @@ _POD_SPEC = {
     "topologySpreadConstraints": [_POD_TERM | {"maxSkew": int}],
     **_fields([_CONTAINER], "containers initContainers"),
     **_fields([_MAP], "hostAliases imagePullSecrets resourceClaims schedulingGates volumes"),
+    "readinessGates": [_MAP],
     **_fields(values.object_name, "priorityClassName runtimeClassName schedulerName nodeName"),
     **_fields(values.object_name, "serviceAccount serviceAccountName"),
     **_fields(int, "activeDeadlineSeconds priority terminationGracePeriodSeconds"),
@@ -110,6 +111,13 @@ POD_GROUP = _OBJECT | {"spec": _GROUP_SPEC}
 # Where each field is known, so that any other is in the wrong place.
 _COMPLETE = (POD, POD_GROUP, _RESOURCES, _TOLERATION, _AFFINITY)
 _REAL_NEIGHBOURS = frozenset({"hostIP", "hostname"})
+# For an object with a single field, Spark also takes that field's text alone.
+_ONLY_FIELD = {
+    "spec.imagePullSecrets": "name",
+    "spec.os": "name",
+    "spec.readinessGates": "conditionType",
+    "spec.schedulingGates": "name",
+}
 
 
 @dataclass(frozen=True)
@@ -160,6 +168,9 @@ class Checker:
     def _value(self, parent: Any, key: str | int, shape: Shape, path: str) -> None:
         value = parent[key]
         where = f"{self.origins.where(parent, key)}: {path}"
+        only = _ONLY_FIELD.get(path.partition("[")[0]) if path.count(".") == 1 else None
+        if only and value and isinstance(value, str) and not isinstance(shape, list):
+            value = parent[key] = {only: value}
         if shape is None and isinstance(value, dict | list):
             shape = _MAP if isinstance(value, dict) else [None]
         if isinstance(shape, dict):

@@ -27,7 +27,7 @@ _UPLOAD_PATH = "spark.kubernetes.file.upload.path"
 _IMAGE = "spark.kubernetes.container.image"
 
 
-def check_submission(job: Job) -> None:
+def check_submission(job: Job, notices: list[str]) -> None:
     conf = conf_of(job)
     line = parse_arguments(job.options)
     _check_references(job, conf)
@@ -44,7 +44,7 @@ def check_submission(job: Job) -> None:
             "spark.driver.bindAddress", "a driver pod binds to its own address. Remove the key."
         )
     conf.get("spark.cores.max", values.positive)
-    conf_of(job, EXECUTOR).get("spark.kubernetes.executor.podNamePrefix", _name_prefix)
+    conf_of(job, EXECUTOR).check("spark.kubernetes.executor.podNamePrefix", _name_prefix, notices)
     if not job.cluster_mode:  # No pod is sized by them, but spark-submit checks them.
         conf.get("spark.driver.memory", partial(values.mebibytes, version=job.spark_version))
         conf.get("spark.driver.cores", values.positive)

@@ -1,7 +1,7 @@
 """What Spark will request: the size of its containers, and the number of executors."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import partial
 
 from spark_volcano._core import names
@@ -17,12 +17,8 @@ DYNAMIC_ALLOCATION = "spark.dynamicAllocation.enabled"
 DRIVER_MASTER = "spark.kubernetes.driver.master"
 
 _LEAST_HEAP_MIB = 450
+_UNLIKELY_FACTOR = 10
 _SHARED_FACTOR = "spark.kubernetes.memoryOverheadFactor"
-_PENDING_CAPS = {
-    "spark.kubernetes.allocation.maxPendingPods": (3, 5),
-    "spark.kubernetes.allocation.maxPendingPodsPerRp": (4, 1),
-}
-_TOTAL_CAP = {"spark.kubernetes.allocation.maximum": (4, 1)}
 _SHARE = re.compile(r"0?\.[0-9]+|[0-9]{1,3}(\.[0-9]+)?\s*%")
 
 
@@ -79,27 +75,7 @@ def gang_executors(job: Job, initial: int) -> int:
             f"A gang of {gang} executors is above the limit of {MAX_GANG_EXECUTORS}. "
             f"Set {key} lower: the other executors join as room allows."
         )
-    # In cluster mode executors start one by one. In client mode none starts until all exist.
-    for cap, most in _caps(job, _TOTAL_CAP | ({} if job.cluster_mode else _PENDING_CAPS)).items():
-        if most < gang:
-            raise conf.error(
-                cap,
-                f"the gang needs {gang} executors at once. Raise it to {gang}, or lower {key}.",
-            )
     return gang
-
-
-def pending_cap(job: Job) -> int | None:
-    return min(_caps(job, _PENDING_CAPS).values(), default=None)
-
-
-def _caps(job: Job, first_versions: Mapping[str, tuple[int, int]]) -> dict[str, int]:
-    conf = conf_of(job, EXECUTOR)
-    return {
-        key: conf.get_or(key, values.positive, 0)
-        for key, since in first_versions.items()
-        if job.spark_version >= since and key in conf
-    }
 
 
 def _whole_cores(text: str, role: str) -> int:
@@ -128,6 +104,8 @@ def _factor(text: str, role: str) -> float:
             "write a fraction of the heap, such as 0.2. "
             f"For a size, set spark.{role}.memoryOverhead={text}."
         )
+    if text.endswith("%") and _SHARE.fullmatch(text):
+        raise ValueError(f"Spark takes no percentage. Write {float(text[:-1]) / 100:g}.")
     return values.factor(text)
 
 
@@ -205,6 +183,11 @@ def _overhead(job: Job, conf: Conf, role: str, heap: int, notices: list[str]) ->
     if (given := conf.get(key, size)) is not None:
         return given, key
     share = int(factor * heap)  # In floating point, as Spark does it.
+    if factor >= _UNLIKELY_FACTOR:
+        notices.append(
+            f"{origin} makes the overhead {factor:g} times the heap. "
+            f"For {factor:g}%, write {factor / 100:g}. For a size, set {key}={factor:g}m."
+        )
     if share < least:
         return least, f"the minimum; {factor:g} x heap is only {share}Mi"
     return share, f"{factor:g} x heap; {origin}"
