@@ -33,7 +33,7 @@ from integration.cluster.proxy import Proxy, Request
 from integration.cluster.scratch import Scratch
 from integration.cluster.simulated_kubelet import SimulatedKubelet
 from integration.cluster.waiting import wait_for
-from integration.standin.jobs import OUTCOME_LABEL, Jobs
+from integration.standin.jobs import Jobs
 
 SIZES = (200, 2000)
 _EVENTS = 20
@@ -98,7 +98,7 @@ def run(plane: ControlPlane, kubelet: SimulatedKubelet, sizes: Sequence[int]) ->
                 events.append((partial(namespace.create, bound.executor), bound))
                 events.append((partial(kubelet.end, ending.driver), ending))
             figures = _measure(plane, directory, events)
-            live = len(namespace.list("podgroups", f"!{OUTCOME_LABEL}"))
+            live = len(namespace.list("podgroups"))
             if not size - _EVENTS <= live <= size:
                 raise RuntimeError(f"{live} of {size} jobs are left, and {_EVENTS} were ended.")
             yield {"jobs": size} | figures

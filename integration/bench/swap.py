@@ -24,6 +24,7 @@ from integration.bench.ledger import Entry, Ledger
 from integration.cluster.admin import Object
 from integration.cluster.control_plane import ControlPlane
 from integration.cluster.namespace import Namespace
+from integration.cluster.rivals import add_rivals
 from integration.cluster.scratch import Scratch
 from integration.cluster.simulated_kubelet import SimulatedKubelet
 from integration.standin.drivers import Drivers
@@ -76,7 +77,7 @@ def _contest(
     others, queue = scratch.namespace(), scratch.queue()
     for job in submitted:
         job.reaches("handover", 120)
-    _add_rivals(others, queue)
+    add_rivals(others, queue, _RIVALS)
 
     for job, size in zip(submitted, sizes, strict=True):
         time.sleep(rng.uniform(0, 1))
@@ -88,28 +89,6 @@ def _contest(
         time.sleep(0.1)
     time.sleep(1)  # A scheduler that saw the room open may still be binding a pod to it.
     return others
-
-
-def _add_rivals(namespace: Namespace, queue: str) -> None:
-    container = {"name": "rival", "image": "rival", "resources": {"requests": {"cpu": "1"}}}
-    group = {"apiVersion": "scheduling.volcano.sh/v1beta1", "kind": "PodGroup"}
-    for number in range(_RIVALS):
-        name = f"{namespace.name}-{number}"
-        spec = {"minMember": 1, "queue": queue}
-        namespace.create(group | {"metadata": {"name": name}, "spec": spec})
-        for scheduler in ("default-scheduler", "volcano"):
-            notes = {"scheduling.k8s.io/group-name": name} if scheduler == "volcano" else {}
-            metadata = {"name": f"{name}-{scheduler}", "annotations": notes}
-            spec = {"schedulerName": scheduler, "containers": [container]}
-            namespace.create(
-                {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
-            )
-
-    def is_refused(pod: Object) -> bool:
-        conditions = pod["status"].get("conditions", [])
-        return any((c["type"], c["status"]) == ("PodScheduled", "False") for c in conditions)
-
-    namespace.wait(lambda: all(map(is_refused, namespace.pods())), "each rival to be refused", 60)
 
 
 def _placed(entries: Sequence[Entry], rivals: Sequence[Entry], rejected: set[str]) -> int:

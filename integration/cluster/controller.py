@@ -27,6 +27,7 @@ class Controller(Program):
     ) -> None:
         self._admin = admin
         self._former: str | None = None
+        self._lease = f"{LEASE}-{words[1]}" if words[0] == "-n" else LEASE
         admin.apply_file(CHECKOUT / "conf" / "controller.yaml")
         self.token = token_of(admin, ACCOUNT, NAMESPACE)
         stem = directory / f"controller-{secrets.token_hex(3)}"
@@ -38,7 +39,7 @@ class Controller(Program):
         super().__init__(stem.with_suffix(".log"), command, self._has_taken_over, env)
 
     def holder(self) -> str | None:
-        lease = self._admin.get("leases", LEASE, NAMESPACE) or {}
+        lease = self._admin.get("leases", self._lease, NAMESPACE) or {}
         return lease.get("spec", {}).get("holderIdentity") or None
 
     def launch(self) -> None:
@@ -49,7 +50,7 @@ class Controller(Program):
     def remove(self) -> None:
         """Kills it and deletes the Lease: as if there had never been one, with no wait after."""
         self.stop()
-        self._admin.delete("leases", LEASE, NAMESPACE)
+        self._admin.delete("leases", self._lease, NAMESPACE)
 
     @contextmanager
     def leading(self) -> Iterator["Controller"]:

@@ -67,6 +67,7 @@ def jobs_in(scratch, drivers, tmp_path_factory):
     yield make
     for jobs in made:
         jobs.stop()
+        print(jobs.transcript())  # pytest shows it if the test failed.
 
 
 @pytest.fixture

@@ -5,18 +5,17 @@ import time
 
 import pytest
 
+from integration.cluster.rivals import add_quota
 from integration.cluster.volcano import scheduler_config
 from integration.standin.jobs import Jobs
 
 TIMED_OUT = 75
 
 
-def quota(namespace, **hard):
-    metadata = {"name": "cap"}
-    namespace.create(
-        {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": metadata, "spec": {"hard": hard}}
-    )
-    namespace.wait(lambda: namespace.get("resourcequotas", "cap")["status"].get("used"), "a quota")
+def _without_the_swap(namespace):
+    role = namespace.get("roles", "spark-submitter")
+    rules = [rule for rule in role["rules"] if rule["resources"] != ["pods/binding"]]
+    namespace.patch("roles", "spark-submitter", {"rules": rules})
 
 
 def take_the_freed_room(proxy, namespace, node):
@@ -38,6 +37,7 @@ def take_the_freed_room(proxy, namespace, node):
             taken.append(add("other", "2"))
             namespace.delete("pods", "first", grace=0)
 
+    _without_the_swap(namespace)
     taken = []
     proxy.rule = rule
 
@@ -80,7 +80,7 @@ def test_a_queue_timeout_gives_the_last_reason_and_leaves_nothing(jobs, add_node
 @pytest.mark.parametrize("gang", ["reserve", "admit"])
 def test_six_jobs_share_a_quota_that_fits_one_gang(jobs, add_node, namespace, gang):
     add_node(cpu=32)
-    quota(namespace, **{"requests.cpu": "3", "pods": "3"})
+    add_quota(namespace, {"requests.cpu": "3", "pods": "3"})
     six = [jobs.submit({"spark.volcano.gang": gang}, askAfter=1.5, runSeconds=0) for _ in range(6)]
 
     assert [job.wait(180) for job in six] == [0] * 6, [job.stderr for job in six]
@@ -89,7 +89,7 @@ def test_six_jobs_share_a_quota_that_fits_one_gang(jobs, add_node, namespace, ga
 
 def test_a_job_that_waits_for_quota_holds_none(jobs, add_node, namespace, kubelet):
     add_node(cpu=32)
-    quota(namespace, **{"requests.cpu": "5"})
+    add_quota(namespace, {"requests.cpu": "5"})
     first = jobs.submit(askAfter=1.5).reaches("running")
     second = jobs.submit(askAfter=1.5, runSeconds=0)
 
@@ -145,66 +145,54 @@ def test_gangs_above_their_queues_fair_share_take_turns(
     jobs.assert_nothing_left()
 
 
-def borrower_and_rival(jobs, add_node, add_queue):
-    """The first holds 6 of 8 CPUs when the second arrives, which shrinks its share to 5."""
+def test_under_the_release_another_queue_does_not_keep_the_executors_out(
+    jobs, add_node, add_queue, namespace, drivers
+):
+    """The job holds 6 of 8 CPUs when a gang that can never fit shrinks its share to 4."""
+    _without_the_swap(namespace)
     add_node(cpu=8)
     conf = {"spark.volcano.queue": add_queue(), "spark.executor.instances": 5}
-    job = jobs.submit(conf, askAfter=6).reaches("handover")
-    rival = jobs.submit({"spark.volcano.queue": add_queue()}).reaches("queued")
-    assert not job.pods("executor"), "the rival came too late to matter"
-    return job, rival
+    job = jobs.submit(conf, askAfter="never").reaches("handover")
+    conf = {"spark.volcano.queue": add_queue(), "spark.executor.instances": 7}
+    rival = jobs.submit(conf).reaches("queued")
+    drivers.ask_for(job.driver(), 5)
 
-
-def test_another_queue_does_not_take_the_room_at_the_handover(jobs, add_node, add_queue, kubelet):
-    job, rival = borrower_and_rival(jobs, add_node, add_queue)
-
-    assert len(job.reaches("running", 20).bound_pods("executor")) == 5
+    assert len(job.reaches("running", 30).bound_pods("executor")) == 5
     assert not rival.bound_pods()
-    kubelet.end(job.driver())
-    assert len(rival.reaches("running").bound_pods("executor")) == 2
 
 
-def test_a_rival_that_never_stands_aside_does_not_hold_up_the_handover(
-    jobs, add_node, add_queue, namespace
+@pytest.mark.parametrize("owner", ["submitter", "controller"])
+def test_a_waiting_gang_does_not_keep_a_running_job_from_its_executor(
+    owner, jobs, add_node, add_queue, namespace, kubelet, request
 ):
-    job, rival = borrower_and_rival(jobs, add_node, add_queue)
-    rival.kill()
-
-    namespace.wait(lambda: job.pods("executor"), "Spark to ask")
-    namespace.wait(lambda: not job.pods("placeholder"), "the release", 5)
-
-
-def test_a_handover_does_not_lend_its_queue_the_share_of_those_that_stand_aside(
-    jobs, add_node, add_queue, namespace, scheduler
-):
+    """The gang's demand halves the job's share, and the gang waits for the job to end."""
+    if owner == "controller":
+        request.getfixturevalue("controller")
     add_node(cpu=8)
-    mine, theirs = ({"spark.volcano.queue": add_queue()} for _ in range(2))
-    job = jobs.submit(mine, askAfter=10).reaches("handover")
-    large = jobs.submit(theirs | {"spark.executor.instances": 12}).reaches("queued")
-    second = jobs.submit(mine).reaches("queued")
-    scheduler.stop()  # The turn lasts until the executors are bound.
-    assert not job.pods("executor"), "the others came too late to matter"
+    conf = {"spark.executor.instances": 1, "spark.executor.cores": 4}
+    job = jobs.submit(conf | {"spark.volcano.queue": add_queue()}).reaches("running")
+    conf = {"spark.volcano.queue": add_queue(), "spark.executor.instances": 7}
+    waiting = jobs.submit(conf, runSeconds=0).reaches("queued")
+    namespace.wait(lambda: "minResources" not in waiting.group()["spec"], "it to be admitted")
+    namespace.delete("pods", job.pods("executor")[0]["metadata"]["name"], grace=0)
 
-    def queues():
-        return {each.group()["spec"]["queue"] for each in (large, second)}
-
-    namespace.wait(lambda: queues() == {"spark-volcano-standing-aside"}, "both to stand aside")
-    scheduler.start()
-    job.reaches("running")
-    namespace.wait(lambda: queues() == {*mine.values(), *theirs.values()}, "both to be back")
+    namespace.wait(lambda: job.bound_pods("executor"), "the replacement to be bound")
+    kubelet.end(job.driver())
+    assert (job.wait(), waiting.wait()) == (0, 0)
 
 
-def test_a_supervisor_that_leaves_takes_its_job_back_to_its_queue(jobs, add_queue, namespace):
+def test_a_process_that_leaves_shows_its_hidden_job_again(jobs, add_queue, namespace):
     queue = add_queue()
     job = jobs.submit({"spark.volcano.queue": queue})
     other = jobs.submit({"spark.volcano.queue": add_queue()}).reaches("queued")
     job.reaches("queued").kill()
     attached = jobs.run("attach", job.name, "-n", namespace.name)
+    attached.says("queued")
     other.kill()
     notes = {"spark-volcano/stage": "starting"}
-    claim = {"labels": {"spark-volcano/claim": str(int(time.time()) + 60)}, "annotations": notes}
-    namespace.patch("podgroups", other.name, {"metadata": claim})
-    namespace.wait(lambda: job.group()["spec"]["queue"] != queue, "it to stand aside")
+    held_back = {"labels": {"spark-volcano/claim": str(time.time())}, "annotations": notes}
+    namespace.patch("podgroups", other.name, {"metadata": held_back})
+    namespace.wait(lambda: job.group()["spec"]["queue"] != queue, "it to be hidden")
 
     attached.process.send_signal(signal.SIGHUP)
     attached.wait()
@@ -222,7 +210,7 @@ def test_a_gang_that_never_fits_does_not_block_another_queue(jobs, add_node, add
     namespace.wait(lambda: huge.group()["spec"]["queue"] == queue, "it to be back in its queue")
 
 
-def test_a_queue_that_has_its_share_in_use_claims_no_turn(jobs, add_node, add_queue, namespace):
+def test_a_queue_that_has_its_share_in_use_hides_no_other(jobs, add_node, add_queue, namespace):
     add_node(cpu=8)
     mine, theirs = ({"spark.volcano.queue": add_queue()} for _ in range(2))
     jobs.submit(mine).reaches("running")
@@ -234,7 +222,7 @@ def test_a_queue_that_has_its_share_in_use_claims_no_turn(jobs, add_node, add_qu
 
 
 def test_the_queue_timeout_holds_under_a_quota_that_cannot_be_read(jobs, proxy, namespace):
-    quota(namespace, pods="1")
+    add_quota(namespace, {"pods": "1"})
     proxy.rule = lambda request: 403 if "resourcequotas" in request.path else None
     job = jobs.submit({"spark.volcano.queueTimeout": "3s"})
 

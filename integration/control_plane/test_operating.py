@@ -330,8 +330,6 @@ def test_gc_removes_only_what_is_abandoned(jobs, add_node, kubelet, namespace):
     for job in (running, ended, waiting):
         job.kill()
         job.silence()
-    long_ago = {"spark-volcano/since": "2020-01-01T00:00:00.000Z"}  # past its queueTimeout
-    namespace.patch("podgroups", waiting.name, {"metadata": {"annotations": long_ago}})
     kubelet.end(ended.driver())
 
     def removals(*flags):
@@ -344,6 +342,12 @@ def test_gc_removes_only_what_is_abandoned(jobs, add_node, kubelet, namespace):
     left = {group["metadata"]["name"] for group in namespace.list("podgroups")}
     assert left == {running.name, waiting.name, submitting.name}
     assert len(running.bound_pods()) == 3
+
+    long_ago = {"spark-volcano/since": "2020-01-01T00:00:00.000Z"}  # past its queueTimeout
+    namespace.patch("podgroups", waiting.name, {"metadata": {"annotations": long_ago}})
+    namespace.delete("pods", f"{waiting.name}-h1")
+    assert removals() == [waiting.name]
+    assert jobs.run("attach", waiting.name).wait() == 75
     submitting.process.terminate()
     assert submitting.wait() == 143
 

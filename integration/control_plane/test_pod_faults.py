@@ -135,3 +135,26 @@ def test_executors_that_fit_no_node_are_explained_beyond_the_gang(jobs):
     job = jobs.submit({"spark.volcano.minExecutors": 0, "spark.executor.cores": 64})
 
     job.says("running: .* no node fits a pod of 64 CPU")
+
+
+def test_executors_that_wait_for_a_secret_are_not_called_up(jobs, namespace):
+    job = jobs.submit({"spark.kubernetes.executor.secrets.absent": "/secret"}).reaches("running")
+
+    assert jobs.run("explain", job.name, "--json").json()["cause"] == "starting"
+    assert "executors up" not in job.stderr
+    namespace.create({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "absent"}})
+    job.says("running with 2 executors up")
+
+
+@pytest.mark.parametrize(
+    ("code", "said"),
+    [
+        ({"spark.executor.memory": "64g"}, "The executors ask for .* memory each, and the gang"),
+        ({"spark.executor.instances": 3}, "Spark asks for more than the 2 executors"),
+    ],
+)
+def test_keys_set_in_the_jobs_code_are_named_as_the_cause(jobs, code, said):
+    job = jobs.submit(code=code)
+
+    job.says(said)
+    assert "Another queue" not in job.stderr

@@ -20,8 +20,8 @@ BEFORE_THE_DRIVER = {
 WITH_A_DRIVER = {
     "queueing": lambda r: '/stage": "queued"' in r.body,
     "handover": lambda r: '/stage": "handover"' in r.body,
-    "starting": lambda r: '/stage": "starting"' in r.body,
-    "release": lambda r: r.method == "DELETE" and "placeholder" in r.path,
+    "fence": lambda r: r.method == "POST" and '/role": "fence"' in r.body,
+    "binding": lambda r: r.path.endswith("/binding"),
     "running": lambda r: '/stage": "running"' in r.body,
 }
 CLEAN_UP = {"clean-up": lambda r: r.method == "DELETE" and "/podgroups/" in r.path}
@@ -141,7 +141,7 @@ def test_a_signal_while_spark_submit_starts_lets_no_pod_turn_up(
     ("step", "number", "conf"),
     [
         ("queueing", signal.SIGINT, {"spark.volcano.onSignal": "detach"}),
-        ("starting", signal.SIGTERM, {"spark.volcano.onSignal": "detach"}),
+        ("binding", signal.SIGTERM, {"spark.volcano.onSignal": "detach"}),
         ("running", signal.SIGHUP, {}),
     ],
 )

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 import pytest
+import yaml
 
 from integration.cluster.admin import Admin
 from integration.cluster.spark_env import ADMIN_VARIABLE, read_conf_dir, write_conf_dir
@@ -32,3 +33,25 @@ def spark_env(namespace, spark_conf, tmp_path_factory):
     conf_dir = write_conf_dir(tmp_path_factory.mktemp("spark-conf"), spark_conf)
     env = {name: value for name, value in os.environ.items() if name != ADMIN_VARIABLE}
     return {**env, "KUBECONFIG": str(namespace.kubeconfig), "SPARK_CONF_DIR": str(conf_dir)}
+
+
+@pytest.fixture
+def restricted(namespace, tmp_path):
+    """Enforces that Pod Security level. Makes templates that pass it, with any init containers."""
+    level = {"pod-security.kubernetes.io/enforce": "restricted"}
+    namespace.patch("namespaces", namespace.name, {"metadata": {"labels": level}})
+    context = {
+        "runAsNonRoot": True,
+        "allowPrivilegeEscalation": False,
+        "capabilities": {"drop": ["ALL"]},
+        "seccompProfile": {"type": "RuntimeDefault"},
+    }
+
+    def template(*first):
+        spec = {"containers": [{"name": "spark", "securityContext": context}]}
+        spec["initContainers"] = [each | {"securityContext": context} for each in first]
+        path = tmp_path / f"restricted-{len(first)}.yaml"
+        path.write_text(yaml.safe_dump({"apiVersion": "v1", "kind": "Pod", "spec": spec}))
+        return path
+
+    return template

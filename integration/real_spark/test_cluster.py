@@ -2,8 +2,6 @@
 
 import subprocess
 
-import yaml
-
 from integration.install import CHECKOUT
 
 RESULT = "sum of squares: 338350"
@@ -18,19 +16,8 @@ def spark_submit(env, *arguments):
     return result.stdout
 
 
-def test_cluster_mode_runs_at_the_restricted_security_level(namespace, spark_env, tmp_path):
-    level = {"pod-security.kubernetes.io/enforce": "restricted"}
-    namespace.patch("namespaces", namespace.name, {"metadata": {"labels": level}})
-    context = {
-        "runAsNonRoot": True,
-        "allowPrivilegeEscalation": False,
-        "capabilities": {"drop": ["ALL"]},
-        "seccompProfile": {"type": "RuntimeDefault"},
-    }
-    spec = {"containers": [{"name": "spark", "securityContext": context}]}
-    template = tmp_path / "restricted.yaml"
-    template.write_text(yaml.safe_dump({"apiVersion": "v1", "kind": "Pod", "spec": spec}))
-
+def test_cluster_mode_runs_at_the_restricted_security_level(namespace, spark_env, restricted):
+    template = restricted()
     spark_submit(
         spark_env,
         "--deploy-mode=cluster",

@@ -4,7 +4,10 @@ import signal
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
+from integration.cluster.kube_scheduler import run_kube_scheduler
+from integration.cluster.rivals import add_quota, add_rivals
 from integration.install import CHECKOUT
 
 SUM = "local:///opt/jobs/sum_squares.py"
@@ -60,16 +63,64 @@ def test_executors_start_in_the_placeholders_room(namespace, spark_env):
 
     # Replay: which pods had a node, and which waited for one, after each change.
     present, states = {}, []
-    for event in pods:
+    for event in (each for each in pods if role(each["object"]) != "fence"):
         present[event["object"]["metadata"]["name"]] = event["object"]
         if event["type"] == "DELETED":
             del present[event["object"]["metadata"]["name"]]
         bound = sorted(role(pod) for pod in present.values() if pod["spec"].get("nodeName"))
         waiting = [role(pod) for pod in present.values() if not pod["spec"].get("nodeName")]
         states.append((bound, waiting))
-    held = states.index((["driver", "placeholder", "placeholder"], ["executor", "executor"]))
+    held = states.index((["driver", "placeholder", "placeholder"], ["executor"]))
     assert (["driver", "executor", "executor"], []) in states[held:]
     assert max(len(bound) for bound, _ in states) == 3
+
+
+def test_the_swap_keeps_the_room_from_rivals_at_the_restricted_level(
+    namespace, spark_env, spark_conf, restricted, scratch, admin, tmp_path
+):
+    others, pods = scratch.namespace(), record(admin, "pods")
+    pause = {"name": "pause", "command": ["sleep", "6"]}  # in which the rivals arrive
+    pause["image"] = spark_conf["spark.kubernetes.container.image"]
+    command = [
+        "spark-volcano-submit",
+        "--deploy-mode=cluster",
+        f"--conf=spark.kubernetes.driver.podTemplateFile={restricted(pause)}",
+        f"--conf=spark.kubernetes.executor.podTemplateFile={restricted()}",
+        SUM,
+    ]
+    with run_kube_scheduler(admin, tmp_path, probe=False), ThreadPoolExecutor(1) as thread:
+        job = thread.submit(run, spark_env, *command)
+        namespace.wait(lambda: len(namespace.bound_pods()) == 3, "the gang to be bound", 120)
+        add_rivals(
+            others, scratch.queue(), 3, spark_conf["spark.kubernetes.executor.request.cores"]
+        )
+        assert not namespace.pods("spark-role=executor"), "the rivals came too late to matter"
+        done = job.result()
+        others.wait(others.bound_pods, "a rival to get the room once the job has ended")
+
+    assert (done.returncode, RESULT in done.stdout) == (0, True), done.stderr + done.stdout[-3000:]
+    bound = {}
+    for pod in (event["object"] for event in pods):
+        assert not pod["status"].get("reason", "").startswith("OutOf"), pod["status"]
+        if (
+            pod["metadata"]["namespace"] in (namespace.name, others.name)
+            and "nodeName" in pod["spec"]
+        ):
+            kind = pod["metadata"].get("labels", {}).get("spark-volcano/role", "rival")
+            bound.setdefault(pod["metadata"]["uid"], kind)
+    order = list(bound.values())
+    assert "fence" in order
+    assert order[: order.index("rival")].count("executor") == order.count("executor") == 2
+
+
+def test_the_controller_sees_a_detached_job_through(namespace, spark_env, controller):
+    done = run(spark_env, "spark-volcano", "submit", "--detach", "--deploy-mode=cluster", SUM)
+    assert done.returncode == 0, done.stderr
+    namespace.wait(lambda: not namespace.list("podgroups"), "the job to end", 180)
+    assert_only_the_driver_is_left(namespace)
+
+    attached = run(spark_env, "spark-volcano", "attach", done.stdout.strip())
+    assert (attached.returncode, RESULT in attached.stdout) == (0, True)
 
 
 def test_a_failing_drivers_code_comes_back(namespace, spark_env):
@@ -103,9 +154,7 @@ def test_rendered_files_run_under_sparks_own_step(namespace, spark_env, tmp_path
 
 
 def test_real_executors_get_through_a_quota_of_exactly_one_gang(namespace, spark_env):
-    quota = {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "cap"}}
-    namespace.create(quota | {"spec": {"hard": {"requests.cpu": "1800m"}}})
-    namespace.wait(lambda: namespace.get("resourcequotas", "cap")["status"].get("used"), "a quota")
+    add_quota(namespace, {"requests.cpu": "1800m"})
     done = run(spark_env, "spark-volcano", "submit", "--deploy-mode=cluster", SUM)
 
     assert done.returncode == 0, done.stderr + done.stdout[-3000:]

@@ -14,7 +14,6 @@ from integration.install import CHECKOUT
 
 GROUP_LABEL = "spark-volcano/group"
 ROLE_LABEL = "spark-volcano/role"
-OUTCOME_LABEL = "spark-volcano/outcome"
 APPLICATION = "local:///opt/job.jar"
 _WITH_HANGUP = ("env", "--default-signal=HUP")
 """The tests may run under nohup, which the command would respect."""
@@ -169,7 +168,7 @@ class Jobs:
     def leftovers(self):
         """What should not outlast a job: all but its ended driver and the record of its outcome."""
         pods = [pod for pod in self.namespace.pods() if not _has_result(pod)]
-        objects = [*self.namespace.list("podgroups", f"!{OUTCOME_LABEL}"), *pods]
+        objects = [*self.namespace.list("podgroups"), *pods]
         return [each["metadata"]["name"] for each in objects]
 
     def assert_nothing_left(self, timeout=15):
@@ -178,6 +177,9 @@ class Jobs:
     def stop(self):
         for command in self._started:
             command.kill()
+
+    def transcript(self):
+        return "\n".join(command.stderr[-3000:] for command in self._started)
 
     def _keep(self, command):
         self._started.append(command)

@@ -19,7 +19,7 @@ def controller_parser() -> Parser:
     parser.add_argument(
         "--lease-namespace",
         metavar="NAMESPACE",
-        help="where replicas elect their leader (default: that of -n, else the pod's or context's)",
+        help="where replicas elect their leader (default: the pod's or context's, else that of -n)",
     )
     return parser
 
@@ -36,11 +36,10 @@ def controller_command(argv: Sequence[str]) -> int:
     logger.setLevel(logging.INFO)
     logger.propagate = False
     logging.basicConfig()  # Else older versions of `kubernetes` log each try at the lease.
-    home = (client.credentials.namespace or "default") if flags.all_namespaces else namespace
+    served = None if flags.all_namespaces else namespace
+    home = flags.lease_namespace or client.credentials.namespace or served or "default"
     try:
-        Replica(
-            client, None if flags.all_namespaces else namespace, flags.lease_namespace or home
-        ).run()
+        Replica(client, served, home).run()
     except SystemExit:  # A signal is how a controller is meant to end.
         logger.info("Stopped.")
     return 0

@@ -26,7 +26,7 @@ class Replica:
     def __init__(self, client: Client, namespace: str | None, lease_namespace: str) -> None:
         """Without a `namespace` it is for the whole cluster."""
         self._client, self._namespace = client, namespace
-        self._owner = ownership.controller(lease_namespace)
+        self._owner = ownership.controller(lease_namespace, namespace)
         identity = f"{socket.gethostname()}_{secrets.token_hex(4)}"
         self._lease = lease.Lease(client, *ownership.lease_of(self._owner), identity)
         self._renewed = 0.0

@@ -23,6 +23,8 @@ CONTAINER_ANNOTATION = "spark-volcano/container"
 """On a driver or an executor: which of its containers is Spark's."""
 SWAPS_ANNOTATION = "spark-volcano/swaps"
 """On a fence: which executor takes which placeholder's room, as a JSON object of their UIDs."""
+ROOM_ANNOTATION = "spark-volcano/room"
+"""On a fence that keeps room for executors yet to come: how many of the job's fit on its node."""
 
 RECORD_ANNOTATION = "spark-volcano/record"
 STAGE_ANNOTATION = "spark-volcano/stage"

@@ -46,8 +46,9 @@ def collect(client: Client, namespace: str | None, *, dry_run: bool) -> Iterator
         yield from () if dry_run else _carry_out(reconciler, keys)
     finally:
         cache.stop()
-    if namespace and not dry_run:
-        reconciler.actions.history.prune(namespace)
+    history = reconciler.actions.history
+    for name in () if dry_run else [namespace] if namespace else history.namespaces():
+        history.prune(name)
     for probe in stale_probes(client, namespace):
         if not dry_run:
             client.delete(POD_GROUPS, *probe.key, uid=probe.uid)

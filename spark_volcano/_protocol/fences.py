@@ -33,9 +33,13 @@ _AS_THE_PLACEHOLDER = (
 
 
 def fence_for(
-    placeholder: Object, node: str, swaps: Mapping[str, str] | None, generation: int = 0
+    placeholder: Object,
+    node: str,
+    swaps: Mapping[str, str] | None,
+    generation: int = 0,
+    room: int | None = None,
 ) -> Object:
-    """With `swaps` it keeps all pods out. Without, it lets those of its own job in.
+    """With `swaps` or `room` it keeps all pods out. Without, it lets those of its own job in.
 
     Its name follows from the node's, so two processes cannot swap there at once.
     """
@@ -48,9 +52,11 @@ def fence_for(
         if not key.startswith(("volcano.sh/", "scheduling."))
     }
     others = {"key": marks.GROUP_LABEL, "operator": "NotIn", "values": [job]}
-    repelled = {"matchExpressions": [others]} if swaps is None else {}
+    repelled = {"matchExpressions": [others]} if swaps is None and room is None else {}
     if swaps is not None:
         notes[marks.SWAPS_ANNOTATION] = json.dumps(swaps)
+    if room is not None:
+        notes[marks.ROOM_ANNOTATION] = str(room)
     term = {"labelSelector": repelled, "namespaceSelector": {}, "topologyKey": HOSTNAME_LABEL}
     like = source["containers"][0]
     # Stated, so that a LimitRange adds nothing and a quota finds the request that it demands.
@@ -88,14 +94,19 @@ def fence_for(
 
 
 def name_of(job: str, node: str, generation: int) -> str:
-    """A fence that is renewed overlaps with the next, so there are two names."""
+    """A fence that is renewed overlaps with the next, so it takes a second name."""
     return f"{job}-f{generation}{hashlib.sha256(node.encode()).hexdigest()[:8]}"
 
 
 def swaps_of(fence: Pod) -> dict[str, str] | None:
-    """Each placeholder's UID, to that of its executor. None for a fence that lets the job in."""
+    """Each placeholder's UID, to that of its executor. None for a fence that keeps freed room."""
     text = fence.annotations.get(marks.SWAPS_ANNOTATION)
     return None if text is None else dict(json.loads(text))
+
+
+def room_of(fence: Pod) -> int | None:
+    text = fence.annotations.get(marks.ROOM_ANNOTATION)
+    return None if text is None else int(text)
 
 
 def stands(fence: Pod, now: float) -> bool:

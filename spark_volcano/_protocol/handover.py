@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from spark_volcano._core import marks
 from spark_volcano._core.views import Pod
-from spark_volcano._protocol import fences, quota
+from spark_volcano._protocol import fences, freed_room
 from spark_volcano._protocol.state import Group, Stage
 from spark_volcano._protocol.steps import Create, Delete, NodeSwap, Step, Swap
 from spark_volcano._protocol.view import Handover, View
@@ -15,8 +15,6 @@ from spark_volcano._protocol.view import Handover, View
 PROPAGATION = 0.5
 """Seconds for the group's raised priority to reach the scheduler, which must have it first."""
 REPLACE_PAUSE = 2.0
-LONGEST_FENCING = 30.0
-"""Seconds for which fences may keep nodes for executors that have yet to be created."""
 
 _RENEWAL_MARGIN = 30.0
 _NODES_AT_ONCE = 32
@@ -35,7 +33,9 @@ def swap(view: View, group: Group) -> Step:
     # In a fixed order, so that two processes which both act make the same pairs.
     free = sorted(_usable(view), key=lambda pod: (pod.node, pod.name), reverse=True)
     free = [pod for pod in free if pod.node not in busy]
-    executors = [pod for pod in view.waiting_executors if pod.uid not in taken and _is_simple(pod)]
+    executors = [
+        pod for pod in view.waiting_executors if pod.uid not in taken and freed_room.is_simple(pod)
+    ]
     pairs: list[Pair] = []
     for executor in sorted(executors, key=lambda pod: (pod.created, pod.name)):
         if free and free[-1].placement.covers(executor.placement):
@@ -51,12 +51,12 @@ def release(view: View, group: Group, keep: int) -> Step:
     usable = {pod.uid for pod in _usable(view)}
     surplus = sorted(held, key=lambda pod: (pod.uid in usable, pod.node or "", pod.name))
     del surplus[len(held) - keep :]
-    nodes = {pod.node for pod in surplus if pod.node and pod.uid in usable}
-    if not nodes or not _awaits_volcano(view, group):
+    freed = [pod for pod in surplus if pod.uid in usable]
+    if not freed or not freed_room.is_awaited(view, group):
         return Step(Delete(surplus))
     if group.stage is Stage.HANDOVER and view.now < group.since + PROPAGATION:
         return Step(wake_at=group.since + PROPAGATION)
-    return Step(Delete(surplus, _letting_the_job_in(view, group, nodes)), urgent=True)
+    return Step(Delete(surplus, freed_room.fences_around(view, group, freed)), urgent=True)
 
 
 def keep_placeholders(view: View, group: Group, wanted: int) -> Step:
@@ -106,14 +106,12 @@ def tend_fences(view: View, group: Group) -> Step:
         return Step()
     held = {pod.uid for pod in view.placeholders}
     waiting = {pod.uid: pod for pod in view.waiting_executors}
-    awaited = _awaits_volcano(view, group)
     done, wake_at, kept = [], [], []
     for fence in standing:
         swaps = fences.swaps_of(fence)
-        if not fences.stands(fence, view.now) or (swaps is None and not awaited):
+        if not fences.stands(fence, view.now):
             done.append(fence)
         elif swaps is None:
-            wake_at.append(fence.created + fences.LIFETIME)
             kept.append(fence)
         elif view.handover is Handover.SWAP and (
             owed := [(None, waiting[e]) for p, e in swaps.items() if p not in held and e in waiting]
@@ -125,11 +123,8 @@ def tend_fences(view: View, group: Group) -> Step:
             wake_at.append(fences.left_at(fence))
     if done:
         return Step(Delete(done), urgent=True)
-    if kept and _awaits_spark(view, group):
-        if more := _letting_the_job_in(view, group, {fence.node or "" for fence in kept}):
-            return Step(Delete((), more), urgent=True)
-        wake_at += [at for fence in kept if (at := fences.left_at(fence)) > view.now]
-    return Step().waking(*(at for at in wake_at if at > view.now))
+    step = freed_room.tend(view, group, kept) if kept else Step()
+    return step.waking(*(at for at in wake_at if at > view.now))
 
 
 def _behind_fences(group: Group, pairs: Iterable[Pair]) -> Step:
@@ -147,34 +142,6 @@ def _behind_fences(group: Group, pairs: Iterable[Pair]) -> Step:
     return Step(Swap(swaps), urgent=True)
 
 
-def _letting_the_job_in(view: View, group: Group, nodes: set[str]) -> list[marks.Object]:
-    """A new fence for each of these nodes whose own is missing, or past half of its life."""
-    if view.handover is Handover.RELEASE:
-        return []
-    present = {fence.name: fence for fence in view.with_role(marks.FENCE)}
-    wanted = []
-    for node in sorted(nodes):
-        pair = [present.get(fences.name_of(group.name, node, n)) for n in (0, 1)]
-        if None in pair and all(view.now >= fences.left_at(each) for each in pair if each):
-            wanted.append((node, pair.index(None)))
-    if not wanted or not quota.has_room_for_fences(view, group, len(wanted)):
-        return []
-    template = group.record.placeholder_pod
-    return [fences.fence_for(template, node, None, generation) for node, generation in wanted]
-
-
-def _awaits_volcano(view: View, group: Group) -> bool:
-    """Whether room that is freed now is meant for executors."""
-    handing_over = group.stage in (Stage.HANDOVER, Stage.STARTING) and not view.is_whole
-    return handing_over and bool(view.waiting_executors or _awaits_spark(view, group))
-
-
-def _awaits_spark(view: View, group: Group) -> bool:
-    """Whether the placeholders had to go before their executors exist."""
-    early = group.stage is Stage.STARTING and view.now < group.since + LONGEST_FENCING
-    return early and len(view.executors) < group.record.executors
-
-
 def _usable(view: View) -> list[Pod]:
     return [pod for pod in view.placeholders if pod.holds_room and not _is_stranded(view, pod)]
 
@@ -182,9 +149,3 @@ def _usable(view: View) -> list[Pod]:
 def _is_stranded(view: View, placeholder: Pod) -> bool:
     node = view.nodes.get(placeholder.node or "")
     return node is not None and placeholder.placement.obstacle(node) is not None
-
-
-def _is_simple(executor: Pod) -> bool:
-    """Whether a node's name is all that binding it takes."""
-    numa = marks.VOLCANO_NUMA_ANNOTATION in executor.annotations
-    return not (executor.placement.needs_scheduler or executor.gates or numa)

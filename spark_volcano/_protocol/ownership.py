@@ -26,9 +26,13 @@ def new_client() -> str:
     return f"client/{secrets.token_hex(4)}"
 
 
-def controller(lease_namespace: str) -> str:
-    """All replicas are one owner, since only one of them leads."""
-    return f"{_CONTROLLER}{lease_namespace}"
+def controller(lease_namespace: str, served: str | None = None) -> str:
+    """All replicas are one owner, since only one of them leads. It names their lease.
+
+    Controllers that each serve one other namespace can keep their leases side by side.
+    """
+    beside = "" if served in (None, lease_namespace) else f"/{served}"
+    return f"{_CONTROLLER}{lease_namespace}{beside}"
 
 
 def is_controller(owner: str | None) -> bool:
@@ -36,7 +40,8 @@ def is_controller(owner: str | None) -> bool:
 
 
 def lease_of(owner: str) -> Key:
-    return owner.removeprefix(_CONTROLLER), CONTROLLER_LEASE
+    namespace, _, served = owner.removeprefix(_CONTROLLER).partition("/")
+    return namespace, f"{CONTROLLER_LEASE}-{served}" if served else CONTROLLER_LEASE
 
 
 def takeover_at(group: Group, step: Step, since: float, leads: bool | None) -> float:

@@ -5,7 +5,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from spark_volcano._core.marks import Object
+from spark_volcano._core.marks import EXECUTOR, Object
 from spark_volcano._core.quantity import Resources, format_resources, parse_resources
 from spark_volcano._text.redact import Redactor
 
@@ -58,6 +58,13 @@ class Record:
     def placeholder_pod(self) -> Object:
         pod: Object = json.loads(self.placeholder or "{}")
         return pod
+
+    @property
+    def executor_requests(self) -> Resources:
+        """As planned, with what admission adds."""
+        usage = self.demand[EXECUTOR].usage if EXECUTOR in self.demand else {}
+        asked = (name for name in usage if name.startswith("requests."))
+        return {name.removeprefix("requests."): usage[name] for name in asked}
 
     @property
     def redactor(self) -> Redactor:

@@ -9,13 +9,13 @@ _FIX = "Set that when you submit the job, and not in its code."
 
 
 def surprise(view: View, group: Group) -> str | None:
-    record, demand = group.record, group.record.demand.get(marks.EXECUTOR)
-    if not view.executors or not demand:
+    record, sized = group.record, group.record.executor_requests
+    if not view.executors or not sized:
         return None
     # Later ones may be of another resource profile.
     first = min(view.executors, key=lambda pod: pod.created)
     requests = first.placement.requests
-    planned = {name: demand.usage.get(f"requests.{name}", 0 * n) for name, n in requests.items()}
+    planned = {name: sized.get(name, 0 * n) for name, n in requests.items()}
     if larger := short_of(requests, planned):
         return (
             f"The executors ask for {describe(only(requests, larger))} each, and the gang was "

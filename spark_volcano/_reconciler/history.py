@@ -121,6 +121,11 @@ class History:
         for namespace in tuple(self._pruned):
             self.prune(namespace)
 
+    def namespaces(self) -> set[str]:
+        """Those that keep an outcome, if we may list them."""
+        listed = self._client.list_if_allowed(CONFIG_MAPS, None, marks.EXPIRES_LABEL)
+        return {each["metadata"]["namespace"] for each in listed or ()}
+
     def _load(self, stored: Object) -> EndedJob | None:
         with contextlib.suppress(*WRONG_SHAPE):
             metadata, fields = stored["metadata"], json.loads(stored["data"]["job"])

@@ -62,12 +62,14 @@ class Reconciler:
             if not isinstance(step.action, Finish):
                 _LOG.debug("%s/%s: taking it over from %s", *key, group.owner)
                 self.actions.patch(group, Patch({marks.OWNER_ANNOTATION: self.owner}), force=True)
-                return Pass(view, Step(), view.now, acted=True)
+                # In this same pass: a controller that lives takes its job back at once.
+                view, step = self.look(key)
+                group = view.group
         seen.undone = None
         hands_over = group and group.stage in (Stage.HANDOVER, Stage.STARTING) and view.pods
         if group and hands_over and group.record.placeholder and seen.handover is None:
             seen.handover, _ = probe_handover(self.client, key[0], group.record.placeholder_pod)
-            return Pass(view, Step(), view.now)
+            view, step = self.look(key)
         if not (group or step.action):
             self.cache.drop(key)
         return self.carry_out(key, view, step)
