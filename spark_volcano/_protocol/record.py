@@ -101,13 +101,17 @@ class Record:
             for role, each in fields.get("demand", {}).items()
         }
         if pod := fields.get("placeholder"):
-            fields["placeholder"] = json.dumps({**pod, "spec": {**pod["spec"]}})
+            if not (pod["metadata"]["labels"] and pod["spec"]["containers"]):
+                raise ValueError("not a pod")
+            fields["placeholder"] = json.dumps(pod)
         record = cls(**fields)
         parse_resources(record.min_resources)
         counts = record.executors, record.min_member, record.initial_executors or 0
         times = record.handover_timeout, record.queue_timeout or 0, record.batch_delay
         if not all(type(each) is int for each in counts) or not all(each >= 0 for each in times):
             raise ValueError("not a number")
+        if not isinstance(record.redaction, str | None):
+            raise ValueError("not a pattern")
         return record
 
 

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import json
+import math
 from dataclasses import asdict, dataclass
 from enum import Enum
 
@@ -51,7 +52,7 @@ class Retry:
     @classmethod
     def load(cls, text: str | None) -> "Retry":
         stored = json.loads(text or "{}")
-        at, pause = (float(stored.get(key, 0)) for key in ("at", "pause"))
+        at, pause = (_seconds(stored.get(key, 0)) for key in ("at", "pause"))
         return cls(at, pause, str(stored.get("circumstances", "")))
 
 
@@ -96,7 +97,7 @@ def read_group(stored: Object) -> PodGroup:
                 record=_record(notes[marks.RECORD_ANNOTATION]),
                 stage=Stage(notes[marks.STAGE_ANNOTATION]),
                 since=parse_time(notes[marks.SINCE_ANNOTATION]),
-                waited=float(notes.get(marks.WAITED_ANNOTATION, 0)),
+                waited=_seconds(notes.get(marks.WAITED_ANNOTATION, 0)),
                 heartbeat=parse_time(notes[marks.HEARTBEAT_ANNOTATION]),
                 owner=notes.get(marks.OWNER_ANNOTATION),
                 outcome=Outcome.load(json.loads(outcome)) if outcome else None,
@@ -115,6 +116,12 @@ def stage_annotations(stage: Stage, now: float, waited: float) -> dict[str, str]
         marks.WAITED_ANNOTATION: f"{waited:.1f}",
         marks.HEARTBEAT_ANNOTATION: format_time(now),
     }
+
+
+def _seconds(stored: str | float) -> float:
+    if not math.isfinite(seconds := float(stored)):
+        raise ValueError("not a number")
+    return seconds
 
 
 # Volcano rewrites a group often, and its record stays the same.

@@ -75,6 +75,8 @@ class Actions:
         # Only the submitter knows that it was spark-submit which deleted the driver.
         corrects = outcome.ending is Ending.NOT_SUBMITTED
         if not (group or corrects) and (kept := self.history.read(key)):  # Another has ended it.
+            if not seen.group:  # Some time ago, so what is still here was left behind.
+                remove_job(self._client, key, None, view.pods, keep_executors=True)
             self._cache.drop(key)
             return outcome if outcome.ending is Ending.EXITED else kept.outcome
         if group and outcome.needs_reason:

@@ -1,0 +1,105 @@
+"""An ended job's outcome outlasts its group."""
+
+import pytest
+
+from spark_volcano._core.marks import DRIVER
+from spark_volcano._errors import DriverLostError, QueueTimeoutError
+from spark_volcano._job.status import read_status
+from spark_volcano._reconciler.ending import cancel_job
+from spark_volcano._reconciler.history import KEPT_FOR
+
+
+def ended(cluster, how, name="job"):
+    job = cluster.submit("spark.volcano.queueTimeout=1m", name=name)
+    if how == "exited":
+        job.run().exit(3)
+    elif how == "lost":
+        job.run().lose(DRIVER)
+    elif how == "cancelled":
+        cancel_job(cluster.user().client, job.key)
+    cluster.run(61)
+    job.task.error = None
+    return job
+
+
+def listed(cluster, user=None, *, ended=True):
+    report, notices = read_status((user or cluster.user()).client, ["ns"], [], ended=ended)
+    return [(job["outcome"], job["exitCode"]) for job in report["jobs"]], notices
+
+
+def test_status_tells_each_ending_from_the_others(cluster):
+    expected = [("exited", 3), ("lost", 70), ("cancelled", 70), ("timed out", 75)]
+    for number, (how, _) in enumerate(expected):
+        ended(cluster, how, f"job{number}")
+
+    assert listed(cluster) == (expected, [])
+    assert listed(cluster, ended=False) == ([], [])
+
+
+@pytest.mark.parametrize(
+    ("how", "error", "words"),
+    [
+        ("lost", DriverLostError, "Submit the job again"),
+        ("cancelled", DriverLostError, r"^The job was cancelled\.$"),
+        ("timed out", QueueTimeoutError, "No room within 1m00s"),
+    ],
+)
+def test_attach_gives_what_submit_gave(cluster, how, error, words):
+    job = ended(cluster, how)
+
+    with pytest.raises(error, match=words):
+        cluster.attach(job).result()
+
+
+def test_an_exit_code_outlasts_the_driver_pod_and_a_late_cancel(cluster):
+    job = ended(cluster, "exited")
+
+    assert cancel_job(cluster.user().client, job.key) == []
+    job.lose(DRIVER)
+
+    assert cluster.attach(job).result().exit_code == 3
+
+
+def test_a_cancel_keeps_the_result_of_a_driver_that_has_exited_unseen(cluster):
+    job = cluster.submit().run().abandon()
+    job.exit(3)
+
+    cancel_job(cluster.user().client, job.key)
+
+    assert listed(cluster) == ([("exited", 3)], [])
+    assert [pod.role for pod in job.pods()] == [DRIVER]
+
+
+def test_an_outcome_expires_after_a_day_and_the_next_job_to_end_removes_it(cluster):
+    cluster.add("configmaps", "ns", "theirs")
+    job = ended(cluster, "cancelled")
+    cluster.run(KEPT_FOR - 120)
+    assert job.kept
+
+    cluster.run(120)
+    assert (job.kept, listed(cluster)) == (None, ([], []))
+
+    ended(cluster, "cancelled", "next")
+    names = [each["metadata"]["name"] for each in cluster.api.list("configmaps")]
+    assert names == ["theirs", "next-outcome"]
+
+
+def test_without_the_right_to_keep_outcomes_a_job_still_ends(cluster):
+    cluster.api.refuse(lambda each: each.resource == "configmaps" and each.verb != "create")
+    job = cluster.submit().run()
+
+    job.exit(0)
+
+    assert (job.task.result().exit_code, job.stored) == (0, None)
+    assert cluster.api.list("configmaps") == []
+    assert "You may not list the ConfigMaps" in listed(cluster)[1][0]
+
+
+def test_the_drivers_last_words_are_given_but_not_stored(cluster):
+    job = cluster.submit().run()
+
+    job.set_state(DRIVER, "Failed", terminated={"exitCode": 1, "message": "no table orders"})
+
+    assert "no table orders" in job.task.result().message
+    assert job.kept.outcome.status == 1
+    assert not any("orders" in str(each.body) for each in cluster.writes())
