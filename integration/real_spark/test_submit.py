@@ -6,6 +6,8 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from integration.cluster.kube_scheduler import run_kube_scheduler
 from integration.cluster.rivals import add_quota, add_rivals
 from integration.install import CHECKOUT
@@ -177,7 +179,10 @@ def test_ctrl_c_while_the_jvm_starts_and_once_the_gang_is_bound(namespace, spark
         assert not namespace.list("podgroups")
 
 
-def test_the_demo(spark_env):
+@pytest.mark.parametrize("has_controller", [False, True])
+def test_the_demo(spark_env, add_controller, has_controller):
+    if has_controller:
+        add_controller().start()
     done = run(spark_env, sys.executable, CHECKOUT / "examples" / "demo.py")
 
     assert done.returncode == 0, done.stdout + done.stderr

@@ -14,9 +14,9 @@ MAX_SECRETS = 1_000
 """Each is looked for in every line that is shown."""
 
 _REGEX_KEY = "spark.redaction.regex"
+PLAINLY_SECRET = re.compile(r"(?i)secret|password|token|access[._-]?key|credential")
 _DEFAULT = re.compile(
-    r"(?i)secret|password|token|access[._-]?key|credential"
-    r"|passphrase|(?:account|api|private)[._-]?key(?![a-z])"
+    PLAINLY_SECRET.pattern + r"|passphrase|(?:account|api|private)[._-]?key(?![a-z])"
 )
 # These say where a secret is kept, or how it is used.
 _REFERENCE = re.compile(
@@ -52,8 +52,13 @@ _URL_PASSWORD = re.compile(
 class Redactor:
     """Masks what Spark's rule calls a secret, and a job's own secrets wherever they turn up."""
 
-    def __init__(self, conf: Mapping[str, str], arguments: Sequence[str] = ()) -> None:
-        self._rules = [_DEFAULT, *([_compile(conf[_REGEX_KEY])] if conf.get(_REGEX_KEY) else [])]
+    def __init__(
+        self,
+        conf: Mapping[str, str],
+        arguments: Sequence[str] = (),
+        rule: re.Pattern[str] = _DEFAULT,
+    ) -> None:
+        self._rules = [rule, *([_compile(conf[_REGEX_KEY])] if conf.get(_REGEX_KEY) else [])]
         self._settings: dict[str, set[str]] = {}
         """Values that Spark masks beside their key, but that are no secret by themselves."""
         secrets: set[str] = set()

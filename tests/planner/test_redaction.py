@@ -143,3 +143,13 @@ def test_masking_of_the_log_can_be_turned_off():
     assert cluster().settings.mask_log
     assert not cluster("spark.volcano.maskLog=false").settings.mask_log
     assert SECRET not in str(plan(["-c", "spark.volcano.maskLog=false", *secret_job()]).to_dict())
+
+
+def test_render_keeps_an_account_key_in_a_file_that_only_its_owner_reads(tmp_path, capsys):
+    key = "spark.hadoop.fs.azure.account.key.lake"
+    render_command(["--out", "out", *words(f"{CLUSTER} {key}={SECRET}")])
+
+    conf = tmp_path / "out/spark.conf"
+    assert SECRET in conf.read_text()
+    assert conf.stat().st_mode & 0o077 == 0
+    assert SECRET not in "".join(capsys.readouterr())

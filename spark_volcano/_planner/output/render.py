@@ -26,12 +26,12 @@ from spark_volcano._planner.inputs.submission import missing_parts
 from spark_volcano._planner.model import Job, JobPlan
 from spark_volcano._planner.objects.steps import VOLCANO_STEP, steps_key
 from spark_volcano._text.documents import dump_documents
-from spark_volcano._text.redact import Redactor
+from spark_volcano._text.redact import PLAINLY_SECRET, Redactor
 
 _GROUP_FILE = "podgroup.yaml"
 _CONF_FILE = "spark.conf"
 _OPTIONS_WITHOUT_A_KEY = ("--class", "--proxy-user")
-_SUPERVISORS_KEYS = (
+_RECONCILERS_KEYS = (
     keys.QUEUE_TIMEOUT,
     keys.HANDOVER_PRIORITY_CLASS,
     keys.HANDOVER_TIMEOUT,
@@ -65,9 +65,9 @@ def render(job: Job, directory: str | os.PathLike[str]) -> Rendering:
     out = Path(directory).absolute()
     templates = _templates(plan)
     objects = {
-        out / f"{role}.yaml": _unsupervised(job, template) for role, template in templates.items()
+        out / f"{role}.yaml": _reusable(job, template) for role, template in templates.items()
     }
-    objects[out / _GROUP_FILE] = _unsupervised(job, plan.pod_group)
+    objects[out / _GROUP_FILE] = _reusable(job, plan.pod_group)
 
     conf = {**job.conf, **plan.conf}
     conf |= {template_key(role): _as_spark_reads_it(out / f"{role}.yaml") for role in templates}
@@ -79,12 +79,16 @@ def render(job: Job, directory: str | os.PathLike[str]) -> Rendering:
             conf[steps_key(role)] = ",".join(
                 [*values.words(conf.get(steps_key(role), "")), VOLCANO_STEP]
             )
-    secrets = sorted(key for key, value in conf.items() if redactor.holds_secret(key, value))
+    # Scripts pass these again, and count on finding every other key in the file.
+    left_out = Redactor(job.conf, job.application, PLAINLY_SECRET).holds_secret
+    secrets = sorted(key for key, value in conf.items() if left_out(key, value))
     public = {key: conf[key] for key in sorted(conf.keys() - secrets)}
 
     texts = {path: dump_documents([each]) for path, each in objects.items()}
     texts[out / _CONF_FILE] = format_properties(public)
     sensitive = [path for path, each in objects.items() if redactor.document(each) != each]
+    if any(redactor.holds_secret(key, value) for key, value in public.items()):
+        sensitive.append(out / _CONF_FILE)
     with redactor.errors():
         _check_inputs_survive(job, texts)
         _write(texts, private=bool(sensitive))
@@ -106,7 +110,7 @@ def _as_spark_reads_it(path: Path) -> str:
     return str(path) if re.fullmatch(r"[\w./-]+", str(path), re.ASCII) else path.as_uri()
 
 
-def _unsupervised(job: Job, planned: Object) -> Object:
+def _reusable(job: Job, planned: Object) -> Object:
     """Without the marks of a single run. Spark's step names a new group for each."""
     rendered = copy.deepcopy(planned)
     metadata = rendered["metadata"]
@@ -137,7 +141,7 @@ def _limits(job: Job) -> Iterator[str]:
             f"create {_GROUP_FILE} before each run and delete it afterwards. "
             "With --deploy-mode cluster, Spark's own Volcano step does both."
         )
-    for key in _SUPERVISORS_KEYS:
+    for key in _RECONCILERS_KEYS:
         if key.given(conf_of(job)) is not None:
             yield f"{key.name} has no effect under plain spark-submit."
 
