@@ -12,7 +12,7 @@ from spark_volcano._core import marks
 from spark_volcano._core.marks import Object
 from spark_volcano._core.views import Key, Pod
 from spark_volcano._kube.client import ApiError, Client
-from spark_volcano._kube.resources import CONFIG_MAPS
+from spark_volcano._kube.resources import CONFIG_MAPS, QUOTAS
 from spark_volcano._protocol.outcome import Outcome
 from spark_volcano._protocol.state import WRONG_SHAPE, Group
 
@@ -56,7 +56,7 @@ class History:
     ) -> None:
         """The first one stands, unless `replace`. A refusal never keeps the job from ending."""
         # Whoever could not remove old ones adds none.
-        if not self.prune(group.namespace):
+        if not self.prune(group.namespace) or self._are_counted(group.namespace):
             return
         now, record = self._client.now(), group.record
         outcome = dataclasses.replace(outcome, message=record.masked(outcome.message))
@@ -125,6 +125,12 @@ class History:
         """Those that keep an outcome, if we may list them."""
         listed = self._client.list_if_allowed(CONFIG_MAPS, None, marks.EXPIRES_LABEL)
         return {each["metadata"]["namespace"] for each in listed or ()}
+
+    def _are_counted(self, namespace: str) -> bool:
+        """Outcomes would use up a quota of ConfigMaps, which Spark needs for each job."""
+        quotas = self._client.list_if_allowed(QUOTAS, namespace) or ()
+        capped = {name for quota in quotas for name in quota["spec"].get("hard") or ()}
+        return not capped.isdisjoint(("configmaps", "count/configmaps"))
 
     def _load(self, stored: Object) -> EndedJob | None:
         with contextlib.suppress(*WRONG_SHAPE):

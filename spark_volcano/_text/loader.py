@@ -191,6 +191,7 @@ class _JsonComposer(json.JSONDecoder):
 
     def decode(self, text: str) -> list[yaml.Node]:  # type: ignore[override]
         """As in kubectl, one value may follow another: `jq` prints objects so."""
+        text = re.sub(r"(?m)^---[ \t\r]*$", "", text)
         values: list[object] = []
         end = 0
         while following := _NOT_BLANK.search(text, end):

@@ -138,7 +138,7 @@ def test_what_a_command_lacks_to_be_submitted_is_a_notice():
 
 
 def test_a_mark_before_a_blank_or_a_comment_hides_nothing_else():
-    for start in ("\ufeff  ", "\ufeff# mine\n", "\ufeff\n"):
+    for start in ("\ufeff  ", "\ufeff# mine\n", "\ufeff#spark.driver.cores 4\n", "\ufeff\n"):
         planned = cluster(f"--properties-file {write('p', start + 'spark.executor.cores 3')}")
         assert requests(planned.executor_pod)["cpu"] == "3"
         assert ("spark.executor.cores" in planned.conf) == ("\n" not in start)
@@ -175,3 +175,26 @@ def test_a_factor_that_looks_like_a_size_or_a_percentage_is_named():
 def test_what_would_stop_the_driver_after_its_wait_is_said(setting, cure):
     assert told(cluster(setting), "will not start", cure.partition("=")[0])
     assert not cluster(f"{setting} {cure}").notices
+
+
+def test_a_key_of_the_users_own_says_nothing_of_its_values_type():
+    free = '{mode: "0755", readOnly: "true", priority: high}'
+    volumes = with_template(
+        f"""
+        spec:
+          volumes:
+          - {{name: a, csi: {{driver: d, volumeAttributes: {free}}}}}
+          - {{name: b, ephemeral: {{volumeClaimTemplate: {{metadata: {{labels: {free}}}}}}}}}
+          - {{name: c, configMap: {{items: [{{key: k, path: p, mode: "0755"}}]}}}}
+        """
+    ).driver_template["spec"]["volumes"]
+    text = {"mode": "0755", "readOnly": "true", "priority": "high"}
+    assert volumes[0]["csi"]["volumeAttributes"] == text
+    assert volumes[1]["ephemeral"]["volumeClaimTemplate"]["metadata"]["labels"] == text
+    assert volumes[2]["configMap"]["items"][0]["mode"] == 0o755
+
+
+def test_a_topologys_mode_is_text():
+    policy = [{"name": "a", "networkTopology": {"mode": "hard"}}]
+    planned = cluster(f"{GROUP_FILE}={write('g.yaml', {'spec': {'subGroupPolicy': policy}})}")
+    assert planned.pod_group["spec"]["subGroupPolicy"] == policy

@@ -103,3 +103,14 @@ def test_the_drivers_last_words_are_given_but_not_stored(cluster):
     assert "no table orders" in job.task.result().message
     assert job.kept.outcome.status == 1
     assert not any("orders" in str(each.body) for each in cluster.writes())
+
+
+@pytest.mark.parametrize(
+    ("capped", "kept"), [("configmaps", 0), ("count/configmaps", 0), ("pods", 1)]
+)
+def test_outcomes_leave_a_quota_of_config_maps_to_spark(cluster, capped, kept):
+    cluster.set_quota({capped: "50"}, {capped: "0"})
+
+    cluster.submit().run().exit(0)
+
+    assert len(cluster.api.list("configmaps")) == kept

@@ -132,3 +132,7 @@ def test_json_objects_may_follow_each_other():
     (first, second), origins = load_with_origins('{"a": 1}\n{\n"b": 2}\n', "f")
     assert (first, second, origins.where(second, "b")) == ({"a": 1}, {"b": 2}, "f:3")
     assert load('{"a": 1}\n---\n{"b": 2}') == [first, second]
+
+
+def test_json_objects_may_stand_between_yamls_separators():
+    assert load("\n---\n".join([json.dumps({"a": "🚀"})] * 2)) == [{"a": "🚀"}] * 2

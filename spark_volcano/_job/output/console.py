@@ -89,12 +89,11 @@ def _write(stream: TextIO | None, text: str) -> None:
     is_own_stdout = stream is sys.__stdout__
     if stream is not None:
         with contextlib.suppress(OSError, ValueError):
-            data = b""
-            if is_own_stdout:
-                data = text.encode(stream.encoding, "backslashreplace")
-            else:
-                stream.write(text)
+            encoding = getattr(stream, "encoding", None) or "utf-8"
+            data = text.encode(encoding, "backslashreplace")
+            if not is_own_stdout:
+                stream.write(data.decode(encoding))
             stream.flush()
             # Past the buffer, whose lock a blocked thread would keep when Python exits.
-            while data:
+            while is_own_stdout and data:
                 data = data[os.write(stream.fileno(), data) :]

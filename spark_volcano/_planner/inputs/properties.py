@@ -29,7 +29,8 @@ def read_properties(path: Path) -> tuple[dict[str, str], set[str]]:
     hidden: dict[str, bool] = {}
     for seen, value in parse_properties(text, str(path)).items():
         key = seen.removeprefix(_MARK)
-        found[key], hidden[key] = value, key != seen
+        if key == seen or not key.startswith(("#", "!")):
+            found[key], hidden[key] = value, key != seen
     return found, {key for key in hidden if hidden[key]}
 
 

@@ -6,7 +6,7 @@ import re
 INTEGERS = frozenset(
     """activeDeadlineSeconds containerPort defaultMode deletionGracePeriodSeconds expirationSeconds
     failureThreshold fsGroup generation hostPort initialDelaySeconds lun maxExpirationSeconds
-    maxSkew minDomains mode partition periodSeconds priority runAsGroup runAsUser seconds
+    maxSkew minDomains partition periodSeconds priority runAsGroup runAsUser seconds
     successThreshold supplementalGroups terminationGracePeriodSeconds timeoutSeconds
     tolerationSeconds weight""".split()  # noqa: SIM905
 )
@@ -15,6 +15,11 @@ BOOLEANS = frozenset(
     chapAuthSession controller enableServiceLinks hostIPC hostNetwork hostPID hostProcess hostUsers
     optional privileged readOnly readOnlyRootFilesystem runAsNonRoot setHostnameAsFQDN
     shareProcessNamespace sslEnabled stdin stdinOnce tty""".split()  # noqa: SIM905
+)
+_MODE = re.compile(r"(\.items\[\d+\]\.mode|\.defaultMode)$")
+# Users choose the keys of these maps, so a key there says nothing of its value's type.
+_IN_TEXT_MAP = re.compile(
+    r"\.(labels|annotations|matchLabels|nodeSelector|volumeAttributes|flexVolume\.options)\."
 )
 _TEXT = re.compile(
     r"(?i)(name|key|value|path|id|host|domain|prefix|level|user|group|role|type|revision"
@@ -26,10 +31,12 @@ _TEXT = re.compile(
 def typed(value: object, spelling: str | None, path: str) -> object:
     """The scalar at `path`, such as `spec.volumes[0].secret.defaultMode`. Raises ValueError."""
     text = as_text(value, spelling)
+    if _IN_TEXT_MAP.search(path):
+        return text
     field = re.sub(r"\[\d+\]$", "", path)
-    name = "" if ".flexVolume.options." in path else field.rpartition(".")[2]
-    if name in INTEGERS or (name and field.endswith((".grpc.port", ".exitCodes.values"))):
-        return integer(value, text, is_mode=name in ("mode", "defaultMode"))
+    name, is_mode = field.rpartition(".")[2], bool(_MODE.search(path))
+    if is_mode or name in INTEGERS or field.endswith((".grpc.port", ".exitCodes.values")):
+        return integer(value, text, is_mode=is_mode)
     if name in BOOLEANS:
         return boolean(value, text)
     # A plain 5 or true stays: the field may be a port, or one of a newer Kubernetes.
