@@ -24,7 +24,7 @@ rules:
   # Placeholders and fences, the end of a job, and the deadline that stops a driver's sidecars.
   - apiGroups: [""]
     resources: [pods]
-    verbs: [create, list, watch, patch, delete, deletecollection]
+    verbs: [create, get, list, watch, patch, delete, deletecollection]
   - apiGroups: [""]
     resources: [pods/binding]
     verbs: [create]

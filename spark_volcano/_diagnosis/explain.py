@@ -42,8 +42,10 @@ class Explanation:
     message: str
 
 
-def explain(client: Client, group: PodGroup, pods: Sequence[Pod]) -> Explanation:
-    """`pods` are the group's."""
+def explain(
+    client: Client, group: PodGroup, pods: Sequence[Pod], *, discreet: bool = False
+) -> Explanation:
+    """`pods` are the group's. If `discreet`, it names no job of another namespace."""
     ours = group if isinstance(group, Group) else None
     if group.is_ours and not ours:
         return Explanation("unreadable", f"its record cannot be read. {UNREADABLE}")
@@ -57,7 +59,7 @@ def explain(client: Client, group: PodGroup, pods: Sequence[Pod]) -> Explanation
     if ours and (found := _by_stage(client, view, ours)):
         return found
     if not waiting:
-        return _nothing_waits(client, group, pods, bound)
+        return _nothing_waits(client, group, pods, bound, discreet)
 
     # Volcano counts a pod that has succeeded as one that has its node.
     placed = [*bound, *(pod for pod in pods if pod.phase == "Succeeded")]
@@ -71,7 +73,7 @@ def explain(client: Client, group: PodGroup, pods: Sequence[Pod]) -> Explanation
     if not placed:
         total = queues.gang_size(group) or total
     who = "the next" if started else "this gang"
-    found = _gated(needed) or _no_room(client, group, needed, total, who)
+    found = _gated(needed) or _no_room(client, group, needed, total, who, discreet)
     if started:
         extra = "executors" if ours else "pods"
         message = f"it runs; {len(waiting)} more {extra} wait for room, since {found.message}"
@@ -153,7 +155,7 @@ def _quota(client: Client, view: View, group: Group) -> str:
 
 
 def _nothing_waits(
-    client: Client, group: PodGroup, pods: Sequence[Pod], bound: Sequence[Pod]
+    client: Client, group: PodGroup, pods: Sequence[Pod], bound: Sequence[Pod], discreet: bool
 ) -> Explanation:
     if bound:
         return Explanation("running", f"nothing waits: all its {len(bound)} pods have a node")
@@ -166,7 +168,7 @@ def _nothing_waits(
         message = f"it has no pods, yet holds {describe(share)} of queue {group.queue}"
         return Explanation("no-pods", f"{message} until it is deleted")
     if share:  # Some operators create the pods only once the group is admitted.
-        return _no_room(client, group, [], share, "this gang")
+        return _no_room(client, group, [], share, "this gang", discreet)
     return Explanation("no-pods", "it has no pods")
 
 
@@ -182,7 +184,7 @@ def _unseen(client: Client, group: PodGroup) -> Explanation | None:
 
 
 def _no_room(
-    client: Client, group: PodGroup, pods: Sequence[Pod], total: Resources, who: str
+    client: Client, group: PodGroup, pods: Sequence[Pod], total: Resources, who: str, discreet: bool
 ) -> Explanation:
     name = group.queue
     listed = client.list_if_allowed(QUEUES, None)
@@ -202,6 +204,9 @@ def _no_room(
     groups = queues.visible_groups(client, group.namespace)
     holders = queues.find_holders(client, groups)
     holders = [holder for holder in holders if (holder.namespace, holder.name) != group.key]
+    if discreet:
+        home = group.namespace
+        holders = [h if h.namespace == home else dataclasses.replace(h, name="") for h in holders]
     in_queue = [holder for holder in holders if holder.queue == name]
     admitted = group.phase != "Pending"
 
@@ -253,7 +258,8 @@ def _held_by(holders: Sequence[queues.Holder], resources: Sequence[str] = ("cpu"
         facts = [describe(only(holder.share, resources))] if holder.share else []
         if not holder.placed:
             facts.append("no pods" if holder.podless else "admitted, no pod placed")
-        return f"{holder.namespace}/{holder.name}" + (f" ({', '.join(facts)})" if facts else "")
+        name = f"{holder.namespace}/{holder.name}" if holder.name else "another namespace's job"
+        return name + (f" ({', '.join(facts)})" if facts else "")
 
     return f"; held by {_some([one(holder) for holder in holders])}" if holders else ""
 

@@ -26,7 +26,7 @@ def inherit(
             # Spark has yet to draw the application's id.
             key: value.replace(_MADE_UP_ID, plan.name[: len(_MADE_UP_ID)].rstrip("-"))
             for key, value in found.items()
-            if redactor.value(key, value) == value
+            if redactor.value(key, value) == value == redactor.text(value)
         }
         for found in inheritance(plan.executor_pod)
     )

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import logging
 import math
 import threading
 import time
@@ -11,13 +12,14 @@ from typing import Generic, NamedTuple, TypeVar
 import urllib3
 
 from spark_volcano._core.marks import Object
-from spark_volcano._errors import SparkVolcanoError
+from spark_volcano._errors import WRONG_SHAPE
 from spark_volcano._kube.client import ApiError, Client, back_off
 from spark_volcano._kube.resources import Resource
 from spark_volcano._kube.streams import hang_up, lines
 
 T = TypeVar("T")
 
+_LOG = logging.getLogger(__name__)
 _WATCH_SECONDS = 600
 _STARTING_SECONDS = 60
 _SILENCE_SECONDS = 90  # Bookmarks come every minute; a longer silence is a dead connection.
@@ -58,7 +60,7 @@ class Informer(Generic[T]):
         """The version up to which a list or the watch has shown every change."""
         self._deleted: dict[str, float] = {}
         """What we know to be gone and the watch has yet to report: the version of that, by UID."""
-        self._failure: SparkVolcanoError | None = None
+        self._failure: Exception | None = None
         self._stopped = threading.Event()
         self._response: urllib3.BaseHTTPResponse | None = None
 
@@ -110,7 +112,12 @@ class Informer(Generic[T]):
         with self._lock:
             known = self._entries.get(uid)
             if version > max(self._seen, self._deleted.get(uid, 0), known.version if known else 0):
-                new = self._read(stored)
+                try:
+                    new = self._read(stored)
+                except WRONG_SHAPE:  # It must not hide the others.
+                    name = stored["metadata"]["name"]
+                    _LOG.warning("%s/%s cannot be read.", self._resource.plural, name)
+                    return
                 self._unfile(uid)
                 self._entries[uid] = entry = _Entry(version, self._index(new))
                 self._filed.setdefault(entry.key, {})[uid] = new
@@ -150,7 +157,7 @@ class Informer(Generic[T]):
                 if time.monotonic() - began > 10:
                     pauses = back_off()
                 self._stopped.wait(next(pauses))
-        except SparkVolcanoError as error:
+        except Exception as error:
             self._failure = error
             self._on_failure()
 

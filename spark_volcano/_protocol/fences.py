@@ -99,7 +99,10 @@ def name_of(job: str, node: str, generation: int) -> str:
 
 
 def swaps_of(fence: Pod) -> dict[str, str] | None:
-    """Each placeholder's UID, to that of its executor. None for a fence that keeps freed room."""
+    """Each placeholder's UID, to that of its executor, or to its own name if it is being renewed.
+
+    None for a fence that keeps freed room.
+    """
     text = fence.annotations.get(marks.SWAPS_ANNOTATION)
     return None if text is None else dict(json.loads(text))
 

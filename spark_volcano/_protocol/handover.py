@@ -9,7 +9,7 @@ from spark_volcano._core import marks
 from spark_volcano._core.views import Pod
 from spark_volcano._protocol import fences, freed_room
 from spark_volcano._protocol.state import Group, Stage
-from spark_volcano._protocol.steps import Create, Delete, NodeSwap, Step, Swap
+from spark_volcano._protocol.steps import Create, Delete, NodeSwap, Pair, Step, Swap
 from spark_volcano._protocol.view import Handover, View
 
 PROPAGATION = 0.5
@@ -19,8 +19,6 @@ REPLACE_PAUSE = 2.0
 _RENEWAL_MARGIN = 30.0
 _NODES_AT_ONCE = 32
 _PAIRS_AT_ONCE = 50
-
-Pair = tuple[Pod | None, Pod | None]
 
 
 def swap(view: View, group: Group) -> Step:
@@ -95,7 +93,7 @@ def renew(view: View, group: Group, needed_until: float) -> Step:
         for pod in _usable(view)
         if pod.accepted and pod.lifetime and pod.accepted + pod.lifetime < needed_until - margin
     ]
-    step = _behind_fences(group, [(pod, None) for at, pod in due if view.now >= at])
+    step = _behind_fences(group, [(pod, pod.name) for at, pod in due if view.now >= at])
     return step if step.action else Step().waking(*(at for at, _ in due))
 
 
@@ -105,7 +103,10 @@ def tend_fences(view: View, group: Group) -> Step:
     if not standing:
         return Step()
     held = {pod.uid for pod in view.placeholders}
-    waiting = {pod.uid: pod for pod in view.waiting_executors}
+    waiting: dict[str, Pod | str] = {pod.uid: pod for pod in view.waiting_executors}
+    if group.stage is Stage.HANDOVER:
+        absent = missing_placeholders(group, view.placeholders, group.record.executors)
+        waiting |= {name: name for name in absent}
     done, wake_at, kept = [], [], []
     for fence in standing:
         swaps = fences.swaps_of(fence)
@@ -129,15 +130,15 @@ def tend_fences(view: View, group: Group) -> Step:
 
 def _behind_fences(group: Group, pairs: Iterable[Pair]) -> Step:
     by_node: dict[str, list[Pair]] = defaultdict(list)
-    for held, executor in pairs:
+    for held, heir in pairs:
         assert held is not None
-        by_node[held.node or ""].append((held, executor))
+        by_node[held.node or ""].append((held, heir))
     if not by_node:
         return Step()
     template, swaps = group.record.placeholder_pod, []
     for node, there in itertools.islice(by_node.items(), _NODES_AT_ONCE):
         del there[_PAIRS_AT_ONCE:]
-        uids = {held.uid: executor.uid for held, executor in there if held and executor}
+        uids = {old.uid: new if isinstance(new, str) else new.uid for old, new in there if old}
         swaps.append(NodeSwap(node, fences.fence_for(template, node, uids), there))
     return Step(Swap(swaps), urgent=True)
 

@@ -27,6 +27,24 @@ _MIRRORED = (
     "tolerations",
     "topologySpreadConstraints",
 )
+_OWN_FIELDS = (
+    "activeDeadlineSeconds",
+    "automountServiceAccountToken",
+    "containers",
+    "enableServiceLinks",
+    "readinessGates",
+    "restartPolicy",
+    "terminationGracePeriodSeconds",
+)
+_IN_CONTAINER = {
+    "command",
+    "image",
+    "imagePullPolicy",
+    "name",
+    "ports",
+    "resources",
+    "securityContext",
+}
 _LABELS = {"sidecar.istio.io/inject": "false"}
 _ANNOTATIONS = {
     # Volcano skips a role's other pods once one fails to fit, so this is not the executors' role.
@@ -86,6 +104,21 @@ def placeholder_for(
         f"Placeholders do not reserve {what}: an executor may still have to wait for that."
         for what in lost
     ]
+
+
+def is_placeholder(pod: Object, group: str) -> bool:
+    """Whoever may edit a group must not have any other pod made with the reconciler's rights."""
+    metadata, spec = pod["metadata"], pod["spec"]
+    [container] = spec["containers"]
+    own = {marks.GROUP_LABEL: group, marks.ROLE_LABEL: marks.PLACEHOLDER}
+    return bool(
+        metadata.keys() == {"labels", "annotations"}
+        and own.items() <= metadata["labels"].items()
+        and spec.keys() <= {*_MIRRORED, *_OWN_FIELDS}
+        and spec["automountServiceAccountToken"] is False
+        and container.keys() <= _IN_CONTAINER
+        and container["command"][0] == "sleep"
+    )
 
 
 def without_injected(placeholder: Object, admitted: Object) -> Object:

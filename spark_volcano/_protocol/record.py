@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from spark_volcano._core.marks import EXECUTOR, Object
 from spark_volcano._core.quantity import Resources, format_resources, parse_resources
+from spark_volcano._planner.objects.sizing import MAX_GANG_EXECUTORS
 from spark_volcano._text.redact import Redactor
 
 FORMAT = 1
@@ -101,8 +102,6 @@ class Record:
             for role, each in fields.get("demand", {}).items()
         }
         if pod := fields.get("placeholder"):
-            if not (pod["metadata"]["labels"] and pod["spec"]["containers"]):
-                raise ValueError("not a pod")
             fields["placeholder"] = json.dumps(pod)
         record = cls(**fields)
         parse_resources(record.min_resources)
@@ -110,6 +109,8 @@ class Record:
         times = record.handover_timeout, record.queue_timeout or 0, record.batch_delay
         if not all(type(each) is int for each in counts) or not all(each >= 0 for each in times):
             raise ValueError("not a number")
+        if record.executors > MAX_GANG_EXECUTORS:
+            raise ValueError("too large")
         if not isinstance(record.redaction, str | None):
             raise ValueError("not a pattern")
         return record

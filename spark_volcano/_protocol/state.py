@@ -11,15 +11,15 @@ from spark_volcano._core import marks
 from spark_volcano._core.marks import Object
 from spark_volcano._core.times import format_time, parse_optional_time, parse_time
 from spark_volcano._core.views import PodGroup
+from spark_volcano._errors import WRONG_SHAPE
 from spark_volcano._protocol.outcome import Outcome
+from spark_volcano._protocol.placeholders import is_placeholder
 from spark_volcano._protocol.record import Record
 
 UNREADABLE = (
     "Its annotations were edited, or are from a newer spark-volcano. "
     "Upgrade, or remove the job with `spark-volcano cancel`."
 )
-WRONG_SHAPE = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
-"""What reading JSON that somebody has edited can raise."""
 
 
 class Stage(str, Enum):
@@ -94,7 +94,7 @@ def read_group(stored: Object) -> PodGroup:
             outcome = notes.get(marks.OUTCOME_ANNOTATION)
             return Group(
                 **{name: getattr(plain, name) for name in PodGroup.__dataclass_fields__},
-                record=_record(notes[marks.RECORD_ANNOTATION]),
+                record=_record(notes[marks.RECORD_ANNOTATION], plain.name),
                 stage=Stage(notes[marks.STAGE_ANNOTATION]),
                 since=parse_time(notes[marks.SINCE_ANNOTATION]),
                 waited=_seconds(notes.get(marks.WAITED_ANNOTATION, 0)),
@@ -124,5 +124,9 @@ def _seconds(stored: str | float) -> float:
     return seconds
 
 
-# Volcano rewrites a group often, and its record stays the same.
-_record = functools.lru_cache(maxsize=256)(Record.load)
+@functools.lru_cache(maxsize=256)  # Volcano rewrites a group often, and its record stays the same.
+def _record(text: str, group: str) -> Record:
+    record = Record.load(text)
+    if record.placeholder and not is_placeholder(record.placeholder_pod, group):
+        raise ValueError("not a placeholder")
+    return record

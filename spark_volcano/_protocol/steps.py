@@ -38,16 +38,19 @@ class Delete:
     """Create these first, if they are allowed."""
 
 
+Pair = tuple[Pod | None, Pod | str]
+"""A placeholder, unless it is gone already, and what takes its room.
+
+That is an executor, or a new placeholder of the given name.
+"""
+
+
 @dataclass(frozen=True)
 class NodeSwap:
     node: str
     fence: Object | Pod
     """The one to create, or the one that a process which died in a swap has left."""
-    pairs: Sequence[tuple[Pod | None, Pod | None]]
-    """A placeholder, and the executor that takes its room.
-
-    Without a placeholder, that is gone already. Without an executor, a new placeholder takes it.
-    """
+    pairs: Sequence[Pair]
 
 
 @dataclass(frozen=True)

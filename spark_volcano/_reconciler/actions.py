@@ -29,8 +29,9 @@ _CONFLICT_PAUSE = 0.2
 
 
 class Actions:
-    def __init__(self, client: Client, cache: Cache) -> None:
-        self._client, self._cache = client, cache
+    def __init__(self, client: Client, cache: Cache, *, shared: bool) -> None:
+        """A `shared` process has rights beyond those of the people who read what it stores."""
+        self._client, self._cache, self._shared = client, cache, shared
         self.history = History(client)
 
     def take(
@@ -74,21 +75,19 @@ class Actions:
         group, seen = view.group, self._cache.seen(key)
         # Only the submitter knows that it was spark-submit which deleted the driver.
         corrects = outcome.ending is Ending.NOT_SUBMITTED
-        if not (group or corrects) and (kept := self.history.read(key)):  # Another has ended it.
-            if not seen.group:  # Some time ago, so what is still here was left behind.
-                remove_job(self._client, key, None, view.pods, keep_executors=True)
-            self._cache.drop(key)
-            return outcome if outcome.ending is Ending.EXITED else kept.outcome
+        kept = None if group or corrects else self.history.read(key)
+        if kept and outcome.ending is not Ending.EXITED:  # It was ended before, and pods are left.
+            outcome = kept.outcome
         if group and outcome.needs_reason:
             with contextlib.suppress(SparkVolcanoError):
-                reason = explain(self._client, group, view.pods).message
+                reason = explain(self._client, group, view.pods, discreet=self._shared).message
                 outcome = Outcome(outcome.ending, f"{outcome.message} Last reason: {reason}")
         if group and not view.ended:
             # First, so that those who watch learn the cause, and not just that the driver went.
             stored = dataclasses.replace(outcome, message=group.record.masked(outcome.message))
             if not self.patch(group, Patch({marks.OUTCOME_ANNOTATION: json.dumps(stored.dump())})):
                 return None
-        if seen.group:
+        if seen.group and not kept:
             self.history.keep(
                 seen.group, outcome, seen.driver, seen.application_id, replace=corrects
             )

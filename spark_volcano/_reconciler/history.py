@@ -1,6 +1,7 @@
 """An ended job's outcome outlasts its group, in a ConfigMap: every submitter may create one."""
 
 import contextlib
+import copy
 import dataclasses
 import json
 import logging
@@ -11,10 +12,11 @@ from dataclasses import dataclass
 from spark_volcano._core import marks
 from spark_volcano._core.marks import Object
 from spark_volcano._core.views import Key, Pod
-from spark_volcano._kube.client import ApiError, Client
-from spark_volcano._kube.resources import CONFIG_MAPS, QUOTAS
+from spark_volcano._errors import WRONG_SHAPE
+from spark_volcano._kube.client import ApiError, Client, UnreachableError
+from spark_volcano._kube.resources import CONFIG_MAPS, POD_GROUPS, QUOTAS
 from spark_volcano._protocol.outcome import Outcome
-from spark_volcano._protocol.state import WRONG_SHAPE, Group
+from spark_volcano._protocol.state import Group
 
 KEPT_FOR = 24 * 3600
 PRUNE_EVERY = 600.0
@@ -22,6 +24,8 @@ PRUNE_EVERY = 600.0
 _LOG = logging.getLogger(__name__)
 _FORMAT = 1
 _SUFFIX = "-outcome"
+_PATIENCE = 3.0
+"""Seconds of retries for a write. A broken webhook for ConfigMaps must not hold up a job's end."""
 
 
 @dataclass(frozen=True)
@@ -78,13 +82,10 @@ class History:
         body: Object = {"apiVersion": "v1", "kind": "ConfigMap"}
         body["metadata"] = {"name": group.name + _SUFFIX, "labels": labels}
         body["data"] = {"job": json.dumps(stored)}
-        try:
-            (self._client.apply if replace else self._client.create)(
-                CONFIG_MAPS, group.namespace, body
-            )
-        except ApiError as error:
-            if error.status != 409:
-                _LOG.info("%s/%s: its outcome cannot be stored: %s", *group.key, error)
+        if self._store(group, body, replace):
+            # If the whole server is down, this waits for it, or fails the step.
+            self._client.get(POD_GROUPS, *group.key)
+            self._store(group, body, replace)
 
     def read(self, key: Key) -> EndedJob | None:
         try:
@@ -108,8 +109,11 @@ class History:
         last, allowed = self._pruned.get(namespace, (-math.inf, True))
         if now >= last + PRUNE_EVERY:
             try:
-                self._client.delete_all(CONFIG_MAPS, namespace, f"{marks.EXPIRES_LABEL}<{int(now)}")
+                expired = f"{marks.EXPIRES_LABEL}<{int(now)}"
+                self._impatient().delete_all(CONFIG_MAPS, namespace, expired)
                 allowed = True
+            except UnreachableError as error:
+                _LOG.info("Old outcomes stay in namespace %s for now: %s", namespace, error)
             except ApiError as error:
                 _LOG.info("No outcome is kept in namespace %s: %s", namespace, error)
                 allowed = False
@@ -125,6 +129,22 @@ class History:
         """Those that keep an outcome, if we may list them."""
         listed = self._client.list_if_allowed(CONFIG_MAPS, None, marks.EXPIRES_LABEL)
         return {each["metadata"]["namespace"] for each in listed or ()}
+
+    def _store(self, group: Group, body: Object, replace: bool) -> bool:
+        """Whether it got no answer."""
+        client = self._impatient()
+        try:
+            (client.apply if replace else client.create)(CONFIG_MAPS, group.namespace, body)
+        except (ApiError, UnreachableError) as error:
+            if getattr(error, "status", None) != 409:
+                _LOG.info("%s/%s: its outcome cannot be stored: %s", *group.key, error)
+            return isinstance(error, UnreachableError)
+        return False
+
+    def _impatient(self) -> Client:
+        client = copy.copy(self._client)
+        client.patience = min(client.patience, _PATIENCE)
+        return client
 
     def _are_counted(self, namespace: str) -> bool:
         """Outcomes would use up a quota of ConfigMaps, which Spark needs for each job."""

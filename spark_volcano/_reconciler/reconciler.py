@@ -42,12 +42,14 @@ class Reconciler:
     def __init__(self, client: Client, cache: Cache, owner: str, *, stays: bool = True) -> None:
         """A process that does not stay hides no job, since nobody would show it again."""
         self.client, self.cache, self.owner, self._stays = client, cache, owner, stays
-        self.actions = Actions(client, cache)
+        self.actions = Actions(client, cache, shared=ownership.is_controller(owner))
 
     def look(self, key: Key) -> tuple[View, Step]:
         """The step that is due, whoever is to take it."""
         view, step = self._decide(key)
-        if isinstance(step.action, Finish) and not (view.ended and view.group):
+        exited = view.ended and view.ended.ending is Ending.EXITED
+        is_certain = view.group and (view.group.outcome or exited)
+        if isinstance(step.action, Finish) and not is_certain:
             # Groups and pods come by separate watches. Never end a job on a view that lags.
             self.cache.refresh(key)
             view, step = self._decide(key)

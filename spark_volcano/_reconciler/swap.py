@@ -66,9 +66,9 @@ class Swapper:
             return False
 
         def replace(number: int) -> bool:
-            held, executor = swap.pairs[number]
+            held, heir = swap.pairs[number]
             is_late = number and held and self._client.now() > began + fences.WORK
-            return bool(is_late) or self._replace(held, executor, swap.node, began)
+            return bool(is_late) or self._replace(held, heir, swap.node, began)
 
         done = all(list(self._pairs.map(replace, range(len(swap.pairs)))))
         # Else the next step binds what is owed. Another's fence is lifted once that one is done.
@@ -76,24 +76,25 @@ class Swapper:
             self._delete(fence)
         return done
 
-    def _replace(self, held: Pod | None, executor: Pod | None, node: str, began: float) -> bool:
+    def _replace(self, held: Pod | None, heir: Pod | str, node: str, began: float) -> bool:
         if held and not self._delete(held):
             return True  # Its room was free before the fence stood, so it may be taken.
         left = began + fences.LIFETIME - self._client.now() - (_MARGIN if held else 0)
         if left <= 0:
             return False
         try:
-            if executor:
-                self._bind(executor, node, left)
-            elif held:
-                pod = owned_by(self._group, self._group.record.placeholder_pod, held.name)
+            if isinstance(heir, Pod):
+                self._bind(heir, node, left)
+            else:
+                pod = owned_by(self._group, self._group.record.placeholder_pod, heir)
                 pod["spec"]["nodeName"] = node
-                self._cache.pods.note(self._client.create(PODS, held.namespace, pod))
+                self._cache.pods.note(self._client.create(PODS, self._group.namespace, pod))
         except UnreachableError:
             return False
         except ApiError as error:
-            if executor:  # A placeholder that is refused here is replaced like any lost one.
-                self._fall_back(f"An executor's binding was refused ({error})")
+            if isinstance(heir, str):  # A quota counts the old placeholder for a moment longer.
+                return False
+            self._fall_back(f"An executor's binding was refused ({error})")
         return True
 
     def _bind(self, executor: Pod, node: str, seconds: float) -> None:
@@ -117,7 +118,7 @@ class Swapper:
         if not listed:
             return listed is None
         node = Node.read(listed[0])
-        pods = filter(None, (executor or held for held, executor in swap.pairs))
+        pods = filter(None, (heir if isinstance(heir, Pod) else held for held, heir in swap.pairs))
         return not any(each.obstacle(node) for each in {pod.placement for pod in pods})
 
     def _fall_back(self, cause: str) -> None:

@@ -99,3 +99,14 @@ def test_a_refusal_is_sat_out_for_a_while_and_then_fails_every_read(cluster, pod
     assert pods.failures == [True]
     with pytest.raises(ApiError, match="denied"):
         pods.informer.get()
+
+
+def test_an_object_that_cannot_be_read_hides_no_other(cluster, pods, caplog):
+    pods.create("odd")
+    pods.label("odd", 7)
+    pods.create("b")
+
+    cluster.settle()
+
+    assert (pods.informer.get(), pods.failures) == (["odd0", "b0"], [])
+    assert "pods/odd cannot be read" in caplog.text

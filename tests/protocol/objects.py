@@ -1,5 +1,6 @@
 """The smallest pods and groups that the protocol can read."""
 
+import dataclasses
 import json
 
 from spark_volcano._core import marks
@@ -10,15 +11,16 @@ from spark_volcano._protocol.state import read_group, stage_annotations
 
 NOW = 1e9
 NAME = "job"
-PLACEHOLDER = json.dumps(
-    {
-        "metadata": {
-            "labels": {marks.GROUP_LABEL: NAME, marks.ROLE_LABEL: marks.PLACEHOLDER},
-            "annotations": {},
-        },
-        "spec": {"containers": [{"name": "spark"}]},
-    }
-)
+
+
+def _placeholder(name):
+    labels = {marks.GROUP_LABEL: name, marks.ROLE_LABEL: marks.PLACEHOLDER}
+    spec = {"containers": [{"name": "spark", "command": ["sleep"]}]}
+    spec["automountServiceAccountToken"] = False
+    return json.dumps({"metadata": {"labels": labels, "annotations": {}}, "spec": spec})
+
+
+PLACEHOLDER = _placeholder(NAME)
 RECORD = Record(NAME, True, executors=1, min_member=2, min_resources={}, placeholder=PLACEHOLDER)
 
 
@@ -31,6 +33,7 @@ def stored_group(stage, since=NOW, *, name=NAME, record=RECORD, queue="own", not
     metadata = _metadata(name, since)
     metadata["labels"] = {marks.GROUP_LABEL: name, **dict(labels)}
     metadata["annotations"] = stage_annotations(stage, since, 0) | dict(notes)
+    record = dataclasses.replace(record, placeholder=record.placeholder and _placeholder(name))
     metadata["annotations"][marks.RECORD_ANNOTATION] = record.dump()
     return {"metadata": metadata, "spec": {"queue": queue}}
 

@@ -95,6 +95,71 @@ def test_without_the_right_to_keep_outcomes_a_job_still_ends(cluster):
     assert "You may not list the ConfigMaps" in listed(cluster)[1][0]
 
 
+@pytest.mark.parametrize("controller", [False, True])
+def test_a_broken_webhook_for_config_maps_keeps_no_job_from_ending(cluster, controller):
+    cluster.api.refuse(lambda each: each.resource == "configmaps" and each.is_write, status=500)
+    if controller:
+        cluster.leader()
+    job = cluster.submit().run()
+
+    job.exit(0)
+    cluster.run(10)
+
+    assert (job.task.result().exit_code, job.stored) == (0, None)
+
+
+def test_an_outage_of_the_whole_server_costs_no_outcome(cluster):
+    job, began = cluster.submit().run(), []
+
+    def is_down(request):
+        if (request.verb, request.resource) == ("create", "configmaps"):
+            began.append(request.at)
+        return began and request.at < began[0] + 30
+
+    cluster.api.refuse(is_down, status=503)
+    job.exit(3)
+    cluster.run(40)
+
+    assert job.kept.outcome.status == 3
+
+
+def test_a_cancel_is_not_taken_for_a_loss_while_the_watch_of_groups_lags(cluster):
+    job = cluster.submit().run()
+    job.process.lags.add("podgroups")
+
+    cancel_job(cluster.user().client, job.key)
+    cluster.run(1)
+
+    with pytest.raises(DriverLostError, match=r"^The job was cancelled\.$"):
+        job.task.result()
+
+
+def test_a_removal_that_fails_half_way_is_finished(cluster):
+    cluster.leader()
+    job = cluster.submit("spark.volcano.queueTimeout=1m").abandon()
+    recover = cluster.api.refuse(
+        lambda each: each.verb == "deletecollection" and each.resource == "pods"
+    )
+    cluster.run(61)
+    assert (job.stored, bool(job.pods())) == (None, True)
+
+    recover()
+    cluster.run(31)
+
+    assert job.is_gone
+
+
+def test_the_controller_names_no_job_of_another_namespace_in_an_outcome(cluster):
+    cluster.leader()
+    cluster.submit("spark.kubernetes.namespace=other", name="merger").run()
+    cluster.submit(name="neighbour").run()
+    job = cluster.submit("spark.volcano.queueTimeout=1m").abandon()
+
+    cluster.run(61)
+
+    assert "held by another namespace's job (3 CPU), ns/neighbour" in job.kept.outcome.message
+
+
 def test_the_drivers_last_words_are_given_but_not_stored(cluster):
     job = cluster.submit().run()
 

@@ -1,5 +1,6 @@
 """Groups that another release wrote, or that somebody has edited."""
 
+import copy
 import json
 from pathlib import Path
 
@@ -19,6 +20,14 @@ RECORD = json.loads(FIRST_RELEASE["metadata"]["annotations"][marks.RECORD_ANNOTA
 
 def edited(**fields):
     return {marks.RECORD_ANNOTATION: json.dumps(RECORD | fields)}
+
+
+def with_placeholder(spec=(), container=(), labels=()):
+    pod = copy.deepcopy(RECORD["placeholder"])
+    pod["spec"]["containers"][0].update(container)
+    pod["spec"].update(spec)
+    pod["metadata"]["labels"].update(labels)
+    return edited(placeholder=pod)
 
 
 def test_a_record_that_lacks_newer_fields_reads_and_so_does_one_with_more():
@@ -59,6 +68,13 @@ def test_a_job_of_the_first_release_is_carried_on(cluster, heir, stage):
         edited(min_resources={"cpu": "much"}),
         edited(placeholder=[1]),
         edited(placeholder={"spec": {}}),
+        edited(executors=10**9),
+        {marks.RECORD_ANNOTATION: "[" * 20_000},
+        with_placeholder(spec={"volumes": [{"name": "v", "secret": {"secretName": "s"}}]}),
+        with_placeholder(spec={"automountServiceAccountToken": True}),
+        with_placeholder(container={"command": ["sh"]}),
+        with_placeholder(container={"envFrom": [{"secretRef": {"name": "s"}}]}),
+        with_placeholder(labels={marks.GROUP_LABEL: "another"}),
         edited(demand={"driver": 1}),
         edited(redaction=7),
         {marks.STAGE_ANNOTATION: "later"},

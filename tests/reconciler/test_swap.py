@@ -136,6 +136,21 @@ def test_a_lost_answer_to_the_deletion_does_not_stop_the_swap(cluster):
     assert (job.nodes(EXECUTOR), job.pods(FENCE)) == (["a", "b"], [])
 
 
+def test_the_controller_finds_the_fence_whose_answer_was_lost(cluster):
+    cluster.leader()
+    job = cluster.submit().bind_gang()
+
+    def lose_the_answer(request):
+        if role_in(request) == FENCE and request.status == 200:
+            request.status = 504
+
+    cluster.api.after.append(lose_the_answer)
+    job.ask()
+    cluster.run(1)
+
+    assert (job.nodes(EXECUTOR), job.pods(FENCE)) == (["a", "b"], [])
+
+
 def test_an_executor_that_volcano_binds_first_stays_where_it_is(cluster):
     job = cluster.submit().bind_gang()
 
@@ -298,7 +313,8 @@ def test_a_quota_that_counts_only_placeholders_or_only_executors_frees_no_room(
 def test_placeholders_and_fences_carry_the_labels_that_make_nothing_pick_them(cluster):
     cluster.add("services", "ns", "web", spec={"selector": {"app": "web"}})
     given = ["label.team=data", "label.app=web", "label.sidecar.istio.io/inject=true"]
-    given += ["annotation.cost-centre=7", "annotation.api-token=hunter22"]
+    given += ["annotation.cost-centre=7", "annotation.api-token=hunter22-xyz"]
+    given += ["annotation.note=uses-hunter22-xyz"]
     cluster.submit(" ".join(f"spark.kubernetes.executor.{each}" for each in given)).run()
 
     made = {role_in(each): each.body["metadata"] for each in cluster.writes() if role_in(each)}
@@ -309,7 +325,7 @@ def test_placeholders_and_fences_carry_the_labels_that_make_nothing_pick_them(cl
         assert (labels["team"], notes["cost-centre"]) == ("data", "7")
         assert labels["sidecar.istio.io/inject"] == "false"
         assert not {"app", "spark-role", "spark-app-selector"} & labels.keys()
-        assert "api-token" not in notes
+        assert not {"api-token", "note"} & notes.keys()
 
 
 def test_placeholders_are_renewed_in_place_under_a_driver_that_is_slow_to_start(cluster):
@@ -322,6 +338,30 @@ def test_placeholders_are_renewed_in_place_under_a_driver_that_is_slow_to_start(
         assert all(pod.accepted + pod.lifetime > cluster.clock.now for pod in job.pods(PLACEHOLDER))
 
     assert job.start(DRIVER).ask().nodes(EXECUTOR) == ["a", "b"]
+    assert not gaps
+
+
+@pytest.mark.parametrize("fault", ["quota", "crash"])
+def test_a_renewal_that_is_held_up_keeps_the_room(cluster, fault):
+    job = cluster.submit("spark.volcano.handover.timeout=2m").bind_gang(starts=False)
+    gaps, freed = watch_for_gaps(cluster, job), []
+
+    def note(request):
+        if request.verb == "delete" and request.name == "job-h1" and not freed:
+            freed.append(request.at)
+            job.process.dead = fault == "crash"
+
+    cluster.api.after.append(note)
+    cluster.api.refuse(
+        lambda each: role_in(each) == PLACEHOLDER and freed and each.at < freed[0] + 1,
+        "exceeded quota: cap",
+    )
+    while not freed:
+        cluster.run(1)
+    cluster.leader()
+    cluster.run(9)
+
+    assert (sorted(job.nodes(PLACEHOLDER)), job.pods(FENCE)) == (["a", "b"], [])
     assert not gaps
 
 
