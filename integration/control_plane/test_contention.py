@@ -173,7 +173,7 @@ def test_a_waiting_gang_does_not_keep_a_running_job_from_its_executor(
     job = jobs.submit(conf | {"spark.volcano.queue": add_queue()}).reaches("running")
     conf = {"spark.volcano.queue": add_queue(), "spark.executor.instances": 7}
     waiting = jobs.submit(conf, runSeconds=0).reaches("queued")
-    namespace.wait(lambda: "minResources" not in waiting.group()["spec"], "it to be admitted")
+    waiting.says("this gang needs 8 CPU")
     namespace.delete("pods", job.pods("executor")[0]["metadata"]["name"], grace=0)
 
     namespace.wait(lambda: job.bound_pods("executor"), "the replacement to be bound")

@@ -73,9 +73,9 @@ def test_killed_before_the_driver_it_reserves_nothing_and_gc_clears_it(step, job
 @pytest.mark.parametrize("step", WITH_A_DRIVER | CLEAN_UP)
 def test_killed_with_a_driver_the_job_completes_alone(step, jobs, proxy, one_gang, namespace):
     conf = {"spark.volcano.handover.timeout": "4s"}
-    job = signal_at(
-        step, signal.SIGKILL, proxy, lambda: jobs.submit(conf, runSeconds=0, exitCode=7)
-    )
+    # A job that ends at once may never be marked as running.
+    script = {"runSeconds": 3 if step == "running" else 0, "exitCode": 7}
+    job = signal_at(step, signal.SIGKILL, proxy, lambda: jobs.submit(conf, **script))
 
     namespace.wait_for_phase(job.driver()["metadata"]["name"], "Failed")
     assert job.group()
