@@ -43,4 +43,4 @@ for dag_id, variant in VARIANTS.items():
         )
 
 with DAG("mapped", schedule=None, render_template_as_native_obj=True):
-    VolcanoSparkSubmitOperator.partial(**FROM_THE_RUN).expand(application_args=[["a"], ["b"]])
+    VolcanoSparkSubmitOperator.partial(**FROM_THE_RUN).expand(application_args=[["a"], [2]])

@@ -142,6 +142,7 @@ def tracks_by_yarn(operator: Any) -> bool:
 def arguments_of(hook: SparkSubmitHook, application: str) -> list[str]:
     """The one builder that every release has also logs the command, with tokens unmasked."""
     quiet: Any = copy.copy(hook)
+    quiet._mask_cmd = lambda _: ""  # It fails on an argument that is a number.
     quiet._log = logging.Logger("quiet", logging.CRITICAL)
     return list(quiet._build_spark_submit_command(application)[1:])
 
