@@ -179,6 +179,15 @@ def test_clearing_a_deferred_task_replaces_its_job(start, kubelet):
     assert run.task.outcome() == "success"
 
 
+def test_an_event_about_another_job_does_not_end_the_task(start, kubelet):
+    run = start("misdelivered")
+    run.task.says("belongs to an earlier try")
+    (driver,) = run.live_drivers()
+    kubelet.end(driver, 0)
+    assert run.task.outcome() == "success"
+    assert run.task.xcom("driver_pod") == name(driver)
+
+
 def test_a_triggerer_that_stalls_leaves_the_job_to_its_successor(airflow, start, kubelet):
     run = start("deferred")
     (driver,) = run.live_drivers()

@@ -5,7 +5,8 @@ from datetime import timedelta
 
 from airflow import DAG
 
-from spark_volcano.airflow import VolcanoSparkSubmitOperator
+from spark_volcano.airflow import VolcanoJobTrigger, VolcanoSparkSubmitOperator
+from spark_volcano.airflow._compat import TaskDeferred
 
 TIMEOUT = timedelta(seconds=20)
 RETRY = {"retries": 2, "retry_delay": timedelta(0)}
@@ -44,3 +45,19 @@ for dag_id, variant in VARIANTS.items():
 
 with DAG("mapped", schedule=None, render_template_as_native_obj=True):
     VolcanoSparkSubmitOperator.partial(**FROM_THE_RUN).expand(application_args=[["a"], [2]])
+
+
+class Misdelivered(VolcanoSparkSubmitOperator):
+    """Its first event is about a job that is gone, as that of a cleared try's trigger is."""
+
+    def execute(self, context):
+        try:
+            super().execute(context)
+        except TaskDeferred as deferral:
+            state = deferral.trigger.state
+            deferral.trigger = VolcanoJobTrigger(state | {"job": state["job"] | {"name": "gone"}})
+            raise
+
+
+with DAG("misdelivered", schedule=None, render_template_as_native_obj=True):
+    Misdelivered(**FROM_THE_RUN, deferrable=True)

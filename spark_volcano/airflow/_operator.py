@@ -105,7 +105,12 @@ class VolcanoSparkSubmitOperator(SparkSubmitOperator):
             for saved in (state, event):
                 check_version(saved)
             attempt.saved = SavedJob.load(state["job"])
-            attempt.result = result = Result(**event["result"])
+            result = Result(**event["result"])
+            if result.name != attempt.saved.name:  # On SQLite, Airflow reuses a trigger's ID.
+                self.log.info("The end of job %s belongs to an earlier try.", result.name)
+                attempt.submitted = state["submitted"]
+                self._defer(attempt, state["deadline"])
+            attempt.result = result
             if event["end"] == "turn":
                 attempt.take_turn()
                 self._defer(attempt, state["deadline"])
