@@ -179,6 +179,17 @@ def test_clearing_a_deferred_task_replaces_its_job(start, kubelet):
     assert run.task.outcome() == "success"
 
 
+def test_the_retry_of_a_deferred_task_submits_afresh(start, kubelet):
+    run = start("deferred_retry")
+    (first,) = run.live_drivers()
+    kubelet.end(first, 3)
+    run.task.says("running with 2 executors up", times=2)
+    (second,) = run.live_drivers()
+    kubelet.end(second, 0)
+    assert (run.task.outcome(), run.task.now()["try_number"]) == ("success", 2)
+    assert run.task.xcom("driver_pod") == name(second) != name(first)
+
+
 def test_an_event_about_another_job_does_not_end_the_task(start, kubelet):
     run = start("misdelivered")
     run.task.says("belongs to an earlier try")

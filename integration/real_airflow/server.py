@@ -22,6 +22,7 @@ DAG_FILES = (Path(__file__).with_name("dags.py"), install.CHECKOUT / "examples/d
 OTHER = os.environ.get("TEST_AIRFLOW")
 """A release that integration/versions/airflows.py has installed, in place of pyproject.toml's."""
 IS_2 = bool(OTHER and OTHER.startswith("2."))
+IS_3_0 = bool(OTHER and OTHER.startswith("3.0."))
 HAS_STORE = not OTHER or tuple(map(int, OTHER.split("."))) >= (3, 3)
 ENDED = ("success", "failed")
 SETTINGS = {
@@ -48,6 +49,10 @@ SETTINGS_OF_2 = {
     "SCHEDULER__PARSING_PROCESSES": "1",
     "SCHEDULER__SCHEDULE_AFTER_TASK_EXECUTION": "false",
 }
+SETTINGS_OF_3_0 = {
+    "SCHEDULER__TASK_INSTANCE_HEARTBEAT_TIMEOUT": "30",
+    "SCHEDULER__TASK_INSTANCE_HEARTBEAT_TIMEOUT_DETECTION_INTERVAL": "2",
+}
 
 
 def airflow_program(name: str) -> Path:
@@ -70,6 +75,8 @@ class Airflow:
             "API__BASE_URL": self._url,
             "API_AUTH__JWT_SECRET": secrets.token_hex(32),
         }
+        if IS_3_0:
+            settings |= SETTINGS_OF_3_0
         if IS_2:
             settings |= SETTINGS_OF_2 | {
                 "WEBSERVER__WEB_SERVER_PORT": str(port),
@@ -96,6 +103,7 @@ class Airflow:
             shutil.copy(path, self.home / "dags")
         self.command("db", "migrate")
         self.query("PRAGMA journal_mode=WAL")  # Readers then never hold up a writer.
+        self._never_reuse_trigger_ids()
         api = self._program("webserver" if IS_2 else "api-server")
         programs = [api, self._program("scheduler", "--skip-serve-logs"), self.triggerer]
         try:
@@ -147,6 +155,13 @@ class Airflow:
     def _program(self, *words: str) -> Program:
         log = self.home / f"{words[0]}.log"
         return Program(log, [airflow_program("airflow"), *words], env=self._env)
+
+    def _never_reuse_trigger_ids(self) -> None:
+        """As on PostgreSQL. A triggerer takes a reused ID for the trigger that it last named."""
+        ((table,),) = self.query("SELECT sql FROM sqlite_master WHERE name = 'trigger'")
+        assert "PRIMARY KEY (id)" in table
+        self.query('DROP TABLE "trigger"')
+        self.query(table.replace("PRIMARY KEY (id)", "PRIMARY KEY (id AUTOINCREMENT)"))
 
     def _log_in(self) -> bool:
         with suppress(urllib3.exceptions.HTTPError):
@@ -239,6 +254,10 @@ class Task:
     def signal_worker(self, number: int = signal.SIGKILL, pid: int | None = None) -> int:
         """Signals the process that runs the task, and gives its id."""
         pid = pid or self.now()["pid"]
+        if IS_3_0 and number == signal.SIGKILL:
+            # Its supervisor would fail the task and skip the retries, so that is lost as well.
+            status = Path("/proc", str(pid), "stat").read_text()
+            os.kill(int(status.rpartition(")")[2].split()[1]), number)
         os.kill(pid, number)
         return pid
 

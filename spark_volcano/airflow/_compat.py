@@ -101,6 +101,20 @@ def policy_forbids_retry(operator: Any, error: BaseException, context: Any) -> b
     return False
 
 
+def note_retry(context: Any) -> bool:
+    """Whether this is the first call in a retry, where Airflow cannot be trusted to tell.
+
+    Until some release of 3.1, the retry of a deferred task is resumed with the last try's event.
+    """
+    task, key = context["ti"], "spark_volcano_try"
+    if not (3, 0) <= _RELEASE < (3, 2) or task.try_number == 1:
+        return False
+    if task.xcom_pull(task.task_id, key=key, map_indexes=task.map_index) == task.try_number:
+        return False
+    task.xcom_push(key, task.try_number)
+    return True
+
+
 def unresumed_context() -> Any:
     """Of a task that Airflow 2 kills in place of resuming it, as after `execution_timeout`."""
     if _RELEASE < (3, 0):

@@ -88,6 +88,7 @@ class VolcanoSparkSubmitOperator(SparkSubmitOperator):
         self._working = False
 
     def execute(self, context: "Context") -> None:
+        _compat.note_retry(context)
         with self._trying(context) as attempt:
             defers = self._defers(attempt)
             # A try beyond the last retry comes only from a clearing.
@@ -126,6 +127,8 @@ class VolcanoSparkSubmitOperator(SparkSubmitOperator):
     def resume_execution(
         self, next_method: str, next_kwargs: dict[str, Any] | None, context: "Context"
     ) -> Any:
+        if _compat.note_retry(context):
+            return self.execute(context)
         try:
             return super().resume_execution(next_method, next_kwargs, context)
         except (TaskDeferralError, TaskDeferralTimeout):  # The trigger failed, or never ran.
