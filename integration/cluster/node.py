@@ -13,7 +13,7 @@ from pathlib import Path
 
 from integration.cluster import image
 from integration.cluster.waiting import wait_for
-from integration.install import KUBERNETES
+from integration.install import KUBERNETES, say
 
 NAME = "node"
 CPUS = 2
@@ -24,6 +24,8 @@ NETWORK = "10.96.0.0/16"
 
 _RUN = Path("/run")
 _SOCKET = _RUN / "containerd" / "containerd.sock"
+_RESTARTS = 5
+_CRASHED = "The node had to restart "
 
 # The kubelet writes these host-wide settings unless it reads these values.
 _SYSCTLS = {
@@ -58,6 +60,13 @@ def remove_cgroups(log: Path) -> None:
         return not left
 
     wait_for(none_left, "the containers' cgroups to go")
+
+
+def report_crashes(log: Path) -> None:
+    """The log goes with the cluster, so this shows how a program of the node ended."""
+    for line in log.read_text(errors="replace").splitlines():
+        if line.startswith(("panic:", "fatal error:", _CRASHED)):
+            say(line)
 
 
 def _mount(*arguments: str | Path) -> None:
@@ -137,9 +146,16 @@ def main(kubeconfig: str) -> None:
     _import_images()
     wait_for(Path(kubeconfig).exists, "the control plane's kubeconfig", 60)
     kubelet = _start_kubelet(kubeconfig)
-    while os.wait()[0] not in (containerd.pid, kubelet.pid):  # process 1 reaps every orphan
-        pass
-    sys.exit("containerd or the kubelet ended")
+    for _ in range(_RESTARTS):  # as a real node's init system does
+        while (pid := os.wait()[0]) not in (containerd.pid, kubelet.pid):  # it reaps every orphan
+            pass
+        if pid == kubelet.pid:
+            print(f"{_CRASHED}the kubelet", flush=True)
+            kubelet = _start_kubelet(kubeconfig)
+        else:
+            print(f"{_CRASHED}containerd", flush=True)
+            containerd = _start_containerd()
+    sys.exit("containerd or the kubelet keeps ending")
 
 
 if __name__ == "__main__":

@@ -26,6 +26,7 @@ def provide(directory: Path) -> Iterator[Cluster]:
             {"PYTHONPATH": str(install.CHECKOUT), "XDG_CACHE_HOME": str(install.CACHE.parent)},
         )
         stack.callback(node.remove_cgroups, worker.log)
+        stack.callback(node.report_crashes, worker.log)
         stack.callback(worker.stop)
         worker.launch()  # it loads the image while the control plane starts
         admin = stack.enter_context(run_control_plane(directory, node.ADDRESS, 443)).admin
