@@ -15,6 +15,8 @@ demo:
 	@$(PYTHON) -m integration.demo
 
 test: unit test-differential test-remote test-control-plane test-real-spark
+# CI has 40 minutes for it. Each tier's own target runs its slow tests too.
+test: SELECT = -m "not slow"
 
 unit:
 	$(IN_VENV) pytest tests $(ARGS)
@@ -28,11 +30,11 @@ test-remote:
 
 test-control-plane:
 	$(INSTALL) airflow >/dev/null
-	$(IN_VENV) pytest integration/control_plane $(ARGS)
+	$(IN_VENV) pytest integration/control_plane $(SELECT) $(ARGS)
 
 test-real-spark:
 	$(INSTALL) airflow >/dev/null
-	$(WITH_CLUSTER) pytest integration/real_spark $(ARGS)
+	$(WITH_CLUSTER) pytest integration/real_spark $(SELECT) $(ARGS)
 
 # Not part of `test`: it builds four more Go programs.
 test-operators:

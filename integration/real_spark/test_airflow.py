@@ -75,6 +75,7 @@ def test_the_example_dag_runs_plain_deferred_and_through_the_stock_operator(airf
     assert f"Identified spark application id: {labels['spark-app-selector']}" in stock.log()
 
 
+@pytest.mark.slow
 def test_a_retry_reattaches_and_a_failing_job_fails_the_task(airflow, namespace):
     task = airflow.trigger("one_retry", application=LINGER, arguments=[15, 3], conf={})
     task.says("running with 2 executors up")
@@ -88,6 +89,7 @@ def test_a_retry_reattaches_and_a_failing_job_fails_the_task(airflow, namespace)
     task.says(f"AirflowException: The driver {driver['metadata']['name']} exited with code 3")
 
 
+@pytest.mark.slow
 def test_killing_the_task_removes_the_job(airflow, namespace):
     task = airflow.trigger("plain", application=LINGER, arguments=[600, 0], conf={})
     task.says("running with 2 executors up")
@@ -97,6 +99,7 @@ def test_killing_the_task_removes_the_job(airflow, namespace):
     assert task.now()["state"] == "failed"
 
 
+@pytest.mark.slow
 def test_in_client_mode_the_worker_runs_the_driver(airflow, namespace):
     script = str(CHECKOUT / "integration/jobs/sum_squares.py")
     task = airflow.trigger("client", application=script, conf={"spark.executor.instances": 1})

@@ -107,6 +107,7 @@ def start_script(spark_env, tmp_path):
         yield start
 
 
+@pytest.mark.slow
 def test_the_shells_and_the_connect_server_run_while_a_script_waits(
     namespace, terminal, start_script, tmp_path
 ):

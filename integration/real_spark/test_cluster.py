@@ -2,7 +2,11 @@
 
 import subprocess
 
+import pytest
+
 from integration.install import CHECKOUT
+
+pytestmark = pytest.mark.slow
 
 RESULT = "sum of squares: 338350"
 VOLCANO = ["--conf", "spark.kubernetes.scheduler.name=volcano"]

@@ -84,6 +84,7 @@ def names(objects):
     return {each["metadata"]["name"] for each in objects}
 
 
+@pytest.mark.slow
 def test_two_notebooks_share_a_queue(namespace, add_queue, spark_env, start_kernel, tmp_path):
     # The queue has room for three executors: one gang, and half of another.
     queue = add_queue(capability={"cpu": "1800m"})

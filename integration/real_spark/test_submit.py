@@ -179,7 +179,7 @@ def test_ctrl_c_while_the_jvm_starts_and_once_the_gang_is_bound(namespace, spark
         assert not namespace.list("podgroups")
 
 
-@pytest.mark.parametrize("has_controller", [False, True])
+@pytest.mark.parametrize("has_controller", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_the_demo(spark_env, add_controller, has_controller):
     if has_controller:
         add_controller().start()
