@@ -1,14 +1,24 @@
 """The operator and its trigger in a real Airflow, under the real scheduler, over the stand-in."""
 
 import json
+import os
 import secrets
 import signal
+import subprocess
 
 import pytest
 
 from integration import install
 from integration.cluster.scratch import Scratch
-from integration.real_airflow.server import HAS_STORE, IS_2, OTHER, Airflow, crash, send
+from integration.real_airflow.server import (
+    HAS_STORE,
+    IS_2,
+    OTHER,
+    Airflow,
+    airflow_program,
+    crash,
+    send,
+)
 from integration.standin.jobs import Jobs
 
 PASSWORD = "correct-horse-battery"
@@ -85,6 +95,23 @@ def name(pod):
 def test_it_is_a_provider(airflow):
     providers = airflow.call("GET", "providers")["providers"]
     assert "spark-volcano" in [each["package_name"] for each in providers]
+
+
+def test_a_trigger_that_ends_at_once_gives_the_scheduler_time(airflow):
+    program = """
+import asyncio, time
+from spark_volcano.airflow import VolcanoJobTrigger
+trigger, began = VolcanoJobTrigger({"version": -1}), time.monotonic()
+async def events():
+    return [event async for event in trigger.run()]
+try:
+    asyncio.run(events())
+except Exception:
+    print(time.monotonic() - began)
+"""
+    env = os.environ | {"AIRFLOW_HOME": str(airflow.home)}
+    said = subprocess.check_output([airflow_program("python"), "-c", program], env=env)
+    assert float(said.split()[-1]) >= 4.9
 
 
 def test_templated_arguments_mapped_tasks_and_xcom(start, add_queue, scratch, kubelet):

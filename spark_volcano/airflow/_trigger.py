@@ -23,6 +23,9 @@ from spark_volcano.airflow._task_log import TaskLog
 
 T = TypeVar("T")
 
+_SHORTEST_DEFERRAL = 5.0
+"""Seconds. Airflow can fail a task that resumes before its scheduler has seen the worker exit."""
+
 
 class VolcanoJobTrigger(BaseTrigger):
     """Fires once, with the `end` that it came to: `exited`, `error`, `timeout` or `turn`.
@@ -45,7 +48,7 @@ class VolcanoJobTrigger(BaseTrigger):
     async def run(self) -> AsyncIterator[TriggerEvent]:
         log = TaskLog(self.log.info)
         try:
-            event = await _in_a_thread(lambda: self._follow(log))
+            event = await _in_a_thread(lambda: self._follow(log), at_least=_SHORTEST_DEFERRAL)
         except asyncio.CancelledError:
             self._cancelled = True
             raise
@@ -134,7 +137,7 @@ class _Turn:
         pass
 
 
-async def _in_a_thread(work: Callable[[], T]) -> T:
+async def _in_a_thread(work: Callable[[], T], at_least: float = 0) -> T:
     """A thread of its own: the loop's pool is small, all triggers share it, and exit awaits it."""
     loop, done = asyncio.get_running_loop(), asyncio.Event()
     results: list[T] = []
@@ -149,6 +152,7 @@ async def _in_a_thread(work: Callable[[], T]) -> T:
             loop.call_soon_threadsafe(done.set)
 
     threading.Thread(target=run, name="spark-volcano", daemon=True).start()
+    await asyncio.sleep(at_least)
     await done.wait()
     if errors:
         raise errors[0]
