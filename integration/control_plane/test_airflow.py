@@ -172,6 +172,7 @@ def test_retries_and_clearing(start, kubelet):
     assert len(run.drivers()) == 3
 
 
+@pytest.mark.slow
 def test_a_live_job_is_replaced_if_its_task_is_cleared_or_not_durable(start, kubelet):
     cleared, not_durable = runs = start("plain"), start("not_durable")
     earlier = [name(*run.live_drivers()) for run in runs]
@@ -206,6 +207,7 @@ def test_clearing_a_deferred_task_replaces_its_job(start, kubelet):
     assert run.task.outcome() == "success"
 
 
+@pytest.mark.slow
 def test_the_retry_of_a_deferred_task_submits_afresh(start, kubelet):
     run = start("deferred_retry")
     (first,) = run.live_drivers()
@@ -217,6 +219,7 @@ def test_the_retry_of_a_deferred_task_submits_afresh(start, kubelet):
     assert run.task.xcom("driver_pod") == name(second) != name(first)
 
 
+@pytest.mark.slow
 def test_an_event_about_another_job_does_not_end_the_task(start, kubelet):
     run = start("misdelivered")
     run.task.says("belongs to an earlier try")
@@ -243,6 +246,7 @@ def test_a_triggerer_that_stalls_leaves_the_job_to_its_successor(airflow, start,
         assert run.task.outcome() == "success"
 
 
+@pytest.mark.slow
 def test_a_failed_trigger_leaves_its_job_only_to_a_retry(airflow, site, start, tmp_path):
     (broken := tmp_path / "kubeconfig").write_text("[")
     dags = ("deferred", *["deferred_policy"] * HAS_STORE, "deferred_retry")
@@ -262,6 +266,7 @@ def test_a_failed_trigger_leaves_its_job_only_to_a_retry(airflow, site, start, t
     assert not site.namespace.list("podgroups")
 
 
+@pytest.mark.slow
 def test_a_deferred_job_outlasts_its_triggerer(airflow, site, start, kubelet):
     quota = {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "one-job"}}
     site.namespace.create(quota | {"spec": {"hard": {"requests.cpu": "5"}}})
