@@ -1,24 +1,14 @@
 """The operator and its trigger in a real Airflow, under the real scheduler, over the stand-in."""
 
 import json
-import os
 import secrets
 import signal
-import subprocess
 
 import pytest
 
 from integration import install
 from integration.cluster.scratch import Scratch
-from integration.real_airflow.server import (
-    HAS_STORE,
-    IS_2,
-    OTHER,
-    Airflow,
-    airflow_program,
-    crash,
-    send,
-)
+from integration.real_airflow.server import HAS_STORE, IS_2, OTHER, Airflow, crash, send
 from integration.standin.jobs import Jobs
 
 PASSWORD = "correct-horse-battery"
@@ -98,7 +88,7 @@ def test_it_is_a_provider(airflow):
 
 
 def test_a_trigger_that_ends_at_once_gives_the_scheduler_time(airflow):
-    program = """
+    script = """
 import asyncio, time
 from spark_volcano.airflow import VolcanoJobTrigger
 trigger, began = VolcanoJobTrigger({"version": -1}), time.monotonic()
@@ -109,8 +99,7 @@ try:
 except Exception:
     print(time.monotonic() - began)
 """
-    env = os.environ | {"AIRFLOW_HOME": str(airflow.home)}
-    said = subprocess.check_output([airflow_program("python"), "-c", program], env=env)
+    said = airflow.command("-c", script, program="python")
     assert float(said.split()[-1]) >= 4.9
 
 

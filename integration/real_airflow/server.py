@@ -130,9 +130,9 @@ class Airflow:
         with closing(sqlite3.connect(self.home / "airflow.db")) as database:
             return database.execute(statement, values).fetchall()
 
-    def command(self, *words: str) -> str:
+    def command(self, *words: str, program: str = "airflow") -> str:
         done = subprocess.run(
-            [airflow_program("airflow"), *words], env=self._env, capture_output=True, text=True
+            [airflow_program(program), *words], env=self._env, capture_output=True, text=True
         )
         assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
         return done.stdout
