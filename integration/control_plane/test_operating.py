@@ -355,6 +355,7 @@ def test_gc_removes_only_what_is_abandoned(jobs, add_node, kubelet, namespace):
 def test_the_cron_job_is_valid_and_its_account_can_collect(jobs, namespace, add_node, kubelet):
     add_node(cpu=3)
     objects = read_objects(CHECKOUT / "conf" / "gc-cronjob.yaml")
+    objects[-1]["spec"]["suspend"] = True  # Else it adds a pod whenever its minute comes.
     for each in objects:
         namespace.create(each)
     pod = objects[-1]["spec"]["jobTemplate"]["spec"]["template"]["spec"]
