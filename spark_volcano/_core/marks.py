@@ -14,6 +14,13 @@ EXECUTOR = "executor"
 PLACEHOLDER = "placeholder"
 FENCE = "fence"
 
+BACKEND_LABEL = "spark-volcano/backend"
+"""On a job's group and on each of its pods, unless its back end is Volcano."""
+VOLCANO = "volcano"
+YUNIKORN = "yunikorn"
+STANDS_FOR_LABEL = "spark-volcano/stands-for"
+"""On a placeholder that the scheduler makes: the role whose room it holds."""
+
 HELD_BACK_LABEL = "spark-volcano/claim"
 """On a group that only its queue's share holds back: when it said so, in seconds since 1970."""
 EXPIRES_LABEL = "spark-volcano/expires"

@@ -30,3 +30,14 @@ def requirements(selector: Object) -> list[Object]:
 
 def selects(selector: Object, labels: Mapping[str, str]) -> bool:
     return all(satisfies(each, labels.get(each["key"])) for each in requirements(selector))
+
+
+def is_about(rule: Object, pod: Object) -> bool:
+    """Whether an affinity term or a spread constraint selects this pod of a Spark job."""
+    selector = rule.get("labelSelector")
+    if selector is None:
+        return False
+    labels = dict(pod["metadata"].get("labels") or {})
+    # Spark makes up the application id, so a rule that names one is taken to mean this job.
+    kept = [each for each in requirements(selector) if each["key"] != "spark-app-selector"]
+    return selects({"matchExpressions": kept}, labels)

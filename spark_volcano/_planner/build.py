@@ -7,6 +7,7 @@ from spark_volcano._core import names
 from spark_volcano._core.marks import DRIVER, EXECUTOR
 from spark_volcano._core.pods import pod_requests
 from spark_volcano._core.quantity import add, times
+from spark_volcano._planner.backends import planner_for
 from spark_volcano._planner.inputs import keys, values
 from spark_volcano._planner.inputs.conf import Conf
 from spark_volcano._planner.inputs.job import conf_of, is_kubernetes
@@ -15,7 +16,6 @@ from spark_volcano._planner.inputs.startup import startup_notices
 from spark_volcano._planner.inputs.submission import check_submission
 from spark_volcano._planner.model import Job, JobPlan, Settings
 from spark_volcano._planner.objects import allocation, sizing, templates
-from spark_volcano._planner.objects.group import plan_group
 from spark_volcano._planner.objects.pods import predict_pod
 from spark_volcano._planner.objects.steps import check_allocator, without_volcano_step
 from spark_volcano._text.redact import Redactor
@@ -24,7 +24,7 @@ from spark_volcano._text.redact import Redactor
 def plan_job(
     job: Job, *, name: str | None = None, gang: Literal["reserve", "admit"] | None = None
 ) -> JobPlan:
-    """`name` is the group's, else a new one. `gang` wins over the job's own key."""
+    """`name` is the group's, else a new one. `gang` wins over the key, for a PodGroup."""
     redactor = Redactor(job.conf, job.application)
     with redactor.errors():
         plan = _plan(job, name or names.unique_name(redactor.text(job.app_name)), gang)
@@ -49,7 +49,8 @@ def _plan(job: Job, name: str, gang: Literal["reserve", "admit"] | None) -> JobP
     conf = conf_of(job)
     check_master(job)
     for key in keys.KEYS:
-        key.given(conf)  # A bad value is refused even where this job has no use for it.
+        if key is not keys.QUEUE:  # Each scheduler has its own rule for a queue's name.
+            key.given(conf)  # A bad value is refused even where this job has no use for it.
     read: list[str] = []
     roles, bases = job.roles, {}
     for role in roles:
@@ -57,8 +58,11 @@ def _plan(job: Job, name: str, gang: Literal["reserve", "admit"] | None) -> JobP
         if role == DRIVER:
             job = replace(job, driver_environment=templates.driver_variables(job, bases[role]))
     check_submission(job, read)
+    scheduler = templates.choose_scheduler(conf, bases)
+    planner = planner_for(scheduler)
+    planner.check_keys(job)
     in_driver = conf_of(job, EXECUTOR)
-    settings = _settings(job, gang)
+    settings = _settings(job, gang if planner.has_pod_group else None)
     initial = sizing.initial_executors(in_driver)
     executors = sizing.gang_executors(job, initial)
     notices = [*job.notices, *read, *_notices(job, in_driver, initial, executors)]
@@ -69,14 +73,14 @@ def _plan(job: Job, name: str, gang: Literal["reserve", "admit"] | None) -> JobP
     if executors and not admit_only:
         check_allocator(job)
 
-    scheduler = templates.choose_scheduler(conf, bases)
     added = dict(job.repairs) | {templates.scheduler_key(role): scheduler for role in roles}
     added |= without_volcano_step(job, notices)
     added |= allocation.batch_size(job, executors, notices)
     built = {}
     for role, base in bases.items():
+        marks = planner.marks(job, role, base, name, notices)
         built[role], overrides = templates.build_template(
-            job, role, base, group=name, scheduler=scheduler, notices=notices
+            job, role, base, group=name, scheduler=scheduler, of_scheduler=marks, notices=notices
         )
         added |= overrides
 
@@ -84,16 +88,15 @@ def _plan(job: Job, name: str, gang: Literal["reserve", "admit"] | None) -> JobP
     final = replace(job, conf={**job.conf, **added})
     pods = {r: predict_pod(job, conf_of(final, r), r, built[r], sizes[r]) for r in roles}
     counts = {DRIVER: 1, EXECUTOR: executors}
-    pod_group = plan_group(
+    pod_group = planner.group(
         job,
-        conf,
         name=name,
         min_member=1 if admit_only else max(1, sum(counts[role] for role in roles)),
         min_resources=add(*(times(pod_requests(pods[r]["spec"]), counts[r]) for r in roles)),
         pods=list(pods.values()),
         notices=notices,
     )
-    return JobPlan(
+    plan = JobPlan(
         job=job,
         settings=settings,
         name=name,
@@ -107,7 +110,9 @@ def _plan(job: Job, name: str, gang: Literal["reserve", "admit"] | None) -> JobP
         notices=tuple(notices),
         sizes=sizes,
         initial_executors=initial,
+        backend=planner.name,
     )
+    return replace(plan, notices=(*plan.notices, *planner.fit(plan, pods)))
 
 
 def _settings(job: Job, gang: Literal["reserve", "admit"] | None) -> Settings:

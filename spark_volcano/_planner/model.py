@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from spark_volcano._core.marks import DRIVER, EXECUTOR, Object
+from spark_volcano._core.marks import DRIVER, EXECUTOR, VOLCANO, Object
 
 GROUP = "group"
 """Names the PodGroup's template, beside those of the roles."""
@@ -95,6 +95,7 @@ class JobPlan:
     executors: int
     """The executors that must start with the driver."""
     pod_group: Object
+    """Every back end describes the gang so, also one whose scheduler reads no PodGroup."""
     driver_template: Object | None
     executor_template: Object
     driver_pod: Object | None
@@ -107,3 +108,4 @@ class JobPlan:
     """By role."""
     initial_executors: int = 0
     """The executors that Spark asks for at start: `executors` or more."""
+    backend: str = VOLCANO

@@ -10,7 +10,7 @@ from spark_volcano._core.marks import Object
 from spark_volcano._core.placement import REQUIRED, claims
 from spark_volcano._core.pods import pod_limits, pod_requests
 from spark_volcano._core.quantity import Resources, format_resources
-from spark_volcano._core.selectors import requirements, selects
+from spark_volcano._core.selectors import is_about, requirements
 
 _MIRRORED = (
     "affinity",
@@ -187,29 +187,20 @@ def _sized(placeholder: Object, requests: Resources, limits: Resources) -> Objec
 def _retarget(spec: Object, own: Object, executor: Object, driver: Object) -> list[str]:
     """Point rules about the job's executors at its placeholders, which lack Spark's labels."""
 
-    def about(rule: Object, pod: Object) -> bool:
-        selector = rule.get("labelSelector")
-        if selector is None:
-            return False
-        labels = dict(pod["metadata"].get("labels") or {})
-        # Spark makes up the application id, so a rule that names one is taken to mean this job.
-        kept = [each for each in requirements(selector) if each["key"] != "spark-app-selector"]
-        return selects({"matchExpressions": kept}, labels)
-
     def pointed(rule: Object) -> Object:
         dropped = ("matchLabelKeys", "mismatchLabelKeys", "namespaces", "namespaceSelector")
         return {key: rule[key] for key in rule if key not in dropped} | {"labelSelector": own}
 
     if rules := spec.get("topologySpreadConstraints"):
         spec["topologySpreadConstraints"] = [
-            pointed(rule) if about(rule, executor) else rule for rule in rules
+            pointed(rule) if is_about(rule, executor) else rule for rule in rules
         ]
     affinity = spec.get("affinity") or {}
     if rules := (affinity.get("podAntiAffinity") or {}).get(REQUIRED):
-        rules += [pointed(rule) for rule in rules if about(rule, executor)]
+        rules += [pointed(rule) for rule in rules if is_about(rule, executor)]
     if rules := (affinity.get("podAffinity") or {}).get(REQUIRED):
         # The driver is in the same gang: a placeholder that needs it bound first never fits.
-        kept = [rule for rule in rules if not about(rule, executor) and not about(rule, driver)]
+        kept = [rule for rule in rules if not is_about(rule, executor) and not is_about(rule, driver)]
         affinity["podAffinity"][REQUIRED] = kept
         if kept != rules:
             return ["a place beside the job's other pods (podAffinity)"]

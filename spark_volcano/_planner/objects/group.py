@@ -10,6 +10,7 @@ from spark_volcano._core.quantity import Resources, describe, parse_resources
 from spark_volcano._errors import InputError
 from spark_volcano._planner.inputs import keys
 from spark_volcano._planner.inputs.conf import Conf
+from spark_volcano._planner.inputs.job import conf_of
 from spark_volcano._planner.inputs.sources import read_group_template
 from spark_volcano._planner.model import Job
 from spark_volcano._planner.objects.pods import read_labels
@@ -17,7 +18,6 @@ from spark_volcano._planner.objects.pods import read_labels
 
 def plan_group(
     job: Job,
-    conf: Conf,
     *,
     name: str,
     min_member: int,
@@ -25,6 +25,7 @@ def plan_group(
     pods: list[Object],
     notices: list[str],
 ) -> Object:
+    conf = conf_of(job)
     base = copy.deepcopy(read_group_template(job, notices))
     spec = base.get("spec", {})
     base.get("metadata", {}).pop("generateName", None)
@@ -43,11 +44,6 @@ def plan_group(
     }
     if topology["highestTierAllowed"] is not None:
         spec.get("networkTopology", {}).pop("highestTierName", None)  # Volcano takes only one.
-    for prefix in keys.PREFIXES:
-        for reserved in conf.under(f"{prefix}spark-volcano/"):
-            raise conf.error(
-                f"{prefix}spark-volcano/{reserved}", "this prefix is reserved. Use another."
-            )
     return build_pod_group(
         name=name,
         namespace=job.namespace,
@@ -56,10 +52,19 @@ def plan_group(
         queue=_queue(conf, spec, pods, notices),
         priority_class=keys.PRIORITY_CLASS.given(conf),
         topology={field: value for field, value in topology.items() if value is not None},
-        labels=read_labels(conf, keys.GROUP_LABEL_PREFIX) | {marks.GROUP_LABEL: name},
+        labels=group_labels(conf, name),
         annotations=read_labels(conf, keys.GROUP_ANNOTATION_PREFIX, str),
         base=base,
     )
+
+
+def group_labels(conf: Conf, name: str) -> dict[str, str]:
+    for prefix in keys.PREFIXES:
+        for reserved in conf.under(f"{prefix}spark-volcano/"):
+            raise conf.error(
+                f"{prefix}spark-volcano/{reserved}", "this prefix is reserved. Use another."
+            )
+    return read_labels(conf, keys.GROUP_LABEL_PREFIX) | {marks.GROUP_LABEL: name}
 
 
 def _queue(conf: Conf, spec: Object, pods: Iterable[Object], notices: list[str]) -> str:

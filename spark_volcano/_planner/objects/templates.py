@@ -15,13 +15,16 @@ from spark_volcano._planner.model import Job
 
 _SCHEDULER_KEY = "spark.kubernetes.scheduler.name"
 
+Marks = dict[str, dict[str, str]]
+"""What a pod gets, under `label` and under `annotation`."""
+
 
 def scheduler_key(role: str) -> str:
     return f"spark.kubernetes.{role}.scheduler.name"
 
 
 def choose_scheduler(conf: Conf, bases: Mapping[str, Object]) -> str:
-    """The name under which Volcano runs. One scheduler must see the whole gang."""
+    """The name under which the scheduler runs. One scheduler must see the whole gang."""
     named: dict[str, str] = {}
     for role, base in bases.items():
         key = next((key for key in (scheduler_key(role), _SCHEDULER_KEY) if key in conf), None)
@@ -44,7 +47,14 @@ def choose_scheduler(conf: Conf, bases: Mapping[str, Object]) -> str:
 
 
 def build_template(
-    job: Job, role: str, base: Object, *, group: str, scheduler: str, notices: list[str]
+    job: Job,
+    role: str,
+    base: Object,
+    *,
+    group: str,
+    scheduler: str,
+    of_scheduler: Marks,
+    notices: list[str],
 ) -> tuple[Object, dict[str, str]]:
     """The template, and the keys that keep the user's conf from overriding its marks."""
     conf, template = conf_of(job), copy.deepcopy(base)
@@ -62,17 +72,9 @@ def build_template(
         spec["tolerations"] = list({json.dumps(t, sort_keys=True): t for t in both}.values())
     container = _spark_container(conf_of(job, role), role, spec, notices)
 
-    joined = users_mark(conf, role, base, marks.VOLCANO_GROUP_ANNOTATION)
-    if joined and joined != group:
-        notices.append(f"The {role} joins the job's own group, not {joined}.")
     ours = {
-        "label": {marks.GROUP_LABEL: group, marks.ROLE_LABEL: role},
-        "annotation": {
-            marks.VOLCANO_GROUP_ANNOTATION: group,
-            marks.VOLCANO_TASK_ANNOTATION: _task(conf, role, base),
-            marks.VOLCANO_PREEMPTABLE_ANNOTATION: _preemptable(conf, role, base),
-            marks.CONTAINER_ANNOTATION: container,
-        },
+        "label": {marks.GROUP_LABEL: group, marks.ROLE_LABEL: role} | of_scheduler["label"],
+        "annotation": of_scheduler["annotation"] | {marks.CONTAINER_ANNOTATION: container},
     }
     overrides = {}
     for kind, entries in ours.items():
@@ -81,6 +83,19 @@ def build_template(
             if (key := f"spark.kubernetes.{role}.{kind}.{name}") in conf:
                 overrides[key] = value
     return template, overrides
+
+
+def volcano_marks(job: Job, role: str, base: Object, group: str, notices: list[str]) -> Marks:
+    conf = conf_of(job)
+    joined = users_mark(conf, role, base, marks.VOLCANO_GROUP_ANNOTATION)
+    if joined and joined != group:
+        notices.append(f"The {role} joins the job's own group, not {joined}.")
+    notes = {
+        marks.VOLCANO_GROUP_ANNOTATION: group,
+        marks.VOLCANO_TASK_ANNOTATION: _task(conf, role, base),
+        marks.VOLCANO_PREEMPTABLE_ANNOTATION: _preemptable(conf, role, base),
+    }
+    return {"label": {}, "annotation": notes}
 
 
 def driver_variables(job: Job, base: Object) -> dict[str, str]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from spark_volcano._errors import InputError
+from spark_volcano._planner.backends import planner_for
 from spark_volcano._planner.build import plan_job
 from spark_volcano._planner.inputs.arguments import with_conf
 from spark_volcano._planner.inputs.submission import missing_parts
@@ -18,7 +19,8 @@ from spark_volcano._text.redact import Redactor
 class Plan:
     """A job's gang. Secrets are masked, so it is safe to log. `str()` explains each figure."""
 
-    pod_group: dict[str, Any]
+    pod_group: dict[str, Any] | None
+    """None on YuniKorn, whose task groups are annotations of the templates."""
     driver_template: dict[str, Any] | None
     """None in client mode."""
     executor_template: dict[str, Any]
@@ -43,8 +45,9 @@ class Plan:
 def public_plan(job: Job) -> Plan:
     planned = plan_job(job)
     redactor = Redactor(job.conf, job.application)
+    has_group = planner_for(planned.backend).has_pod_group
     return Plan(
-        pod_group=redactor.document(planned.pod_group),
+        pod_group=redactor.document(planned.pod_group) if has_group else None,
         driver_template=redactor.document(planned.driver_template),
         executor_template=redactor.document(planned.executor_template),
         conf={key: redactor.value(key, value) for key, value in planned.conf.items()},

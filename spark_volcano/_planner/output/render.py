@@ -8,9 +8,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from spark_volcano._core import marks, names
+from spark_volcano._core import marks
 from spark_volcano._core.marks import DRIVER, EXECUTOR, Object
 from spark_volcano._errors import InputError
+from spark_volcano._planner.backends import planner_for
 from spark_volcano._planner.build import plan_job
 from spark_volcano._planner.inputs import keys, values
 from spark_volcano._planner.inputs.arguments import parse_arguments
@@ -65,15 +66,16 @@ def render(job: Job, directory: str | os.PathLike[str]) -> Rendering:
     out = Path(directory).absolute()
     templates = _templates(plan)
     objects = {
-        out / f"{role}.yaml": _reusable(job, template) for role, template in templates.items()
+        out / f"{role}.yaml": _reusable(plan, template) for role, template in templates.items()
     }
-    objects[out / _GROUP_FILE] = _reusable(job, plan.pod_group)
+    if has_group := planner_for(plan.backend).has_pod_group:
+        objects[out / _GROUP_FILE] = _reusable(plan, plan.pod_group)
 
     conf = {**job.conf, **plan.conf}
     conf |= {template_key(role): _as_spark_reads_it(out / f"{role}.yaml") for role in templates}
     for key in (GROUP_FILE_KEY, GROUP_JSON_KEY):
         conf.pop(key, None)
-    if job.cluster_mode:
+    if job.cluster_mode and has_group:
         conf[GROUP_FILE_KEY] = str(out / _GROUP_FILE)
         for role in keys.ROLES:
             conf[steps_key(role)] = ",".join(
@@ -93,11 +95,12 @@ def render(job: Job, directory: str | os.PathLike[str]) -> Rendering:
         _check_inputs_survive(job, texts)
         _write(texts, private=bool(sensitive))
 
-    notices = [*_limits(job), *plan.notices, *map(redactor.text, missing_parts(job))]
+    notices = [*_limits(job, has_group), *plan.notices, *map(redactor.text, missing_parts(job))]
     notices += [f"{path} holds a secret, so only you can read the files." for path in sensitive]
     if secrets:
         notices.append(f"{_CONF_FILE} leaves out secrets. Pass these again: {', '.join(secrets)}.")
-    return Rendering(tuple(texts), _commands(job, out, secrets, redactor), tuple(notices))
+    commands = _commands(job, out, secrets, redactor, has_group)
+    return Rendering(tuple(texts), commands, tuple(notices))
 
 
 def _templates(plan: JobPlan) -> dict[str, Object]:
@@ -110,22 +113,24 @@ def _as_spark_reads_it(path: Path) -> str:
     return str(path) if re.fullmatch(r"[\w./-]+", str(path), re.ASCII) else path.as_uri()
 
 
-def _reusable(job: Job, planned: Object) -> Object:
-    """Without the marks of a single run. Spark's step names a new group for each."""
+def _reusable(plan: JobPlan, planned: Object) -> Object:
+    """Without the marks of a single run."""
     rendered = copy.deepcopy(planned)
     metadata = rendered["metadata"]
     del metadata["labels"][marks.GROUP_LABEL]
     if not metadata["labels"]:
         del metadata["labels"]
-    if job.cluster_mode and rendered["kind"] == "PodGroup":
-        metadata["name"] = names.slug(job.app_name)
-    elif job.cluster_mode:
-        del metadata["annotations"][marks.VOLCANO_GROUP_ANNOTATION]
+    planner_for(plan.backend).for_reuse(plan.job, rendered)
     return rendered
 
 
-def _limits(job: Job) -> Iterator[str]:
-    if job.cluster_mode:
+def _limits(job: Job, has_group: bool) -> Iterator[str]:
+    if not has_group:
+        yield (
+            "Under plain spark-submit the timeouts only add up to the placeholders' own, "
+            "which counts from when the first of them has a node."
+        )
+    elif job.cluster_mode:
         yield (
             f"Rendered as {keys.GANG.name}=admit: Spark's own Volcano step can only gate "
             "admission, and holds no room on nodes. `spark-volcano submit` reserves it."
@@ -141,8 +146,9 @@ def _limits(job: Job) -> Iterator[str]:
             f"create {_GROUP_FILE} before each run and delete it afterwards. "
             "With --deploy-mode cluster, Spark's own Volcano step does both."
         )
+    in_templates = () if has_group else (keys.QUEUE_TIMEOUT, keys.HANDOVER_TIMEOUT)
     for key in _RECONCILERS_KEYS:
-        if key.given(conf_of(job)) is not None:
+        if key.given(conf_of(job)) is not None and key not in in_templates:
             yield f"{key.name} has no effect under plain spark-submit."
 
 
@@ -152,7 +158,9 @@ def _lacks_the_step(job: Job) -> bool:
     return job.spark_version < (4, 2)
 
 
-def _commands(job: Job, out: Path, secrets: list[str], redactor: Redactor) -> tuple[str, ...]:
+def _commands(
+    job: Job, out: Path, secrets: list[str], redactor: Redactor, has_group: bool
+) -> tuple[str, ...]:
     line = parse_arguments(job.options)
     words = ["spark-submit", "--properties-file", str(out / _CONF_FILE)]
     for option in _OPTIONS_WITHOUT_A_KEY:
@@ -161,7 +169,7 @@ def _commands(job: Job, out: Path, secrets: list[str], redactor: Redactor) -> tu
     for key in secrets:
         words += ["--conf", f"{key}=..."]
     submit = shlex.join([*words, *redactor.arguments(job.application)])
-    if job.cluster_mode:
+    if job.cluster_mode or not has_group:
         return (submit,)
     group = shlex.quote(str(out / _GROUP_FILE))
     return f"kubectl create -f {group}", submit, f"kubectl delete -f {group}"

@@ -14,6 +14,7 @@ from spark_volcano._core.quantity import (
     parse_resources,
     times,
 )
+from spark_volcano._planner.backends import planner_for
 from spark_volcano._planner.inputs import keys, values
 from spark_volcano._planner.inputs.job import conf_of
 from spark_volcano._planner.model import JobPlan, Size
@@ -39,7 +40,8 @@ def explain(plan: JobPlan) -> str:
             rows += [(role, {}, ""), *_terms(pod, plan.sizes[role]), ("  = one pod", each, "")]
             if role == EXECUTOR:
                 rows.append((f"  x {count}", times(each, count), why))
-    rows.append(("gang", parse_resources(spec.get("minResources")), "minResources"))
+    field = "minResources" if planner_for(plan.backend).has_pod_group else "the task groups"
+    rows.append(("gang", parse_resources(spec.get("minResources")), field))
     priority = f", priority {spec['priorityClassName']}" if "priorityClassName" in spec else ""
     return "\n".join(
         [
