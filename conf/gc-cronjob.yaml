@@ -22,10 +22,10 @@ rules:
   - apiGroups: [""]
     resources: [pods/binding]
     verbs: [create]
-  # The outcomes of ended jobs.
+  # The outcomes of ended jobs. On YuniKorn, a job's group too: only that needs the last four.
   - apiGroups: [""]
     resources: [configmaps]
-    verbs: [create, get, deletecollection]
+    verbs: [create, get, deletecollection, list, watch, patch, delete]
   - apiGroups: [""]
     resources: [resourcequotas]
     verbs: [list, watch]

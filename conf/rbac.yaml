@@ -40,10 +40,10 @@ rules:
   - apiGroups: [""]
     resources: [pods/binding]
     verbs: [create]
-  # The outcomes of ended jobs.
+  # The outcomes of ended jobs. On YuniKorn, a job's group too: only that needs watch and delete.
   - apiGroups: [""]
     resources: [configmaps]
-    verbs: [get, list, deletecollection]
+    verbs: [get, list, watch, delete, deletecollection]
   # To keep placeholders out of Services.
   - apiGroups: [""]
     resources: [services]

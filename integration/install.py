@@ -47,6 +47,9 @@ MINIO_PACKAGE = "minio-server=2025.01.20.14.49.07"
 MINIO = CACHE / f"minio-{digest(MINIO_PACKAGE)}"
 REMOTE_VENV = VENV.with_name(f"remote-{VENV.name}")
 
+ON_YUNIKORN = os.environ.get("TEST_SCHEDULER") == "yunikorn"
+"""Whether clusters run YuniKorn, and have no Volcano."""
+
 OLDER_VOLCANO = os.environ.get("TEST_VOLCANO")
 """A version that integration/versions pins, to run in place of the usual one, with its webhooks."""
 _MODULE = f"versions/volcano-{OLDER_VOLCANO}" if OLDER_VOLCANO else "volcano"

@@ -13,7 +13,8 @@ from integration.cluster.kubeconfig import write_kubeconfig
 from integration.cluster.program import Program, flags
 from integration.cluster.volcano import Scheduler, client_flags, run_volcano
 from integration.cluster.webhooks import register_webhooks
-from integration.install import KUBERNETES, OLDER_VOLCANO
+from integration.cluster.yunikorn import YuniKorn
+from integration.install import KUBERNETES, OLDER_VOLCANO, ON_YUNIKORN
 
 LOOPBACK = "127.0.0.1"
 SERVICE_RANGE = "10.96.0.0/24"
@@ -25,8 +26,8 @@ class ControlPlane:
     admin: Admin
     api_server: Program
     controller_manager: Program
-    scheduler: Scheduler
-    volcano_controllers: Program
+    scheduler: Scheduler | YuniKorn
+    volcano_controllers: Program | None
     certificate: Path
     """The API server's certificate, which is its own authority. A proxy can serve it too."""
     key: Path
@@ -34,7 +35,7 @@ class ControlPlane:
 
     def restore(self) -> None:
         """Undoes whatever a test stopped, restarted or configured."""
-        clients = (self.controller_manager, self.volcano_controllers)
+        clients = [*filter(None, (self.controller_manager, self.volcano_controllers))]
         self.api_server.start()
         if self.api_server.starts != self._api_server_starts:
             # Their watches back off for up to a minute, during which their caches are stale.
@@ -118,9 +119,13 @@ def run_control_plane(
             stack.callback(program.stop)
             program.start()
         # The CRDs come first: the garbage collector looks for new kinds only every 30 seconds.
-        scheduler, controllers = stack.enter_context(run_volcano(admin, directory))
+        if ON_YUNIKORN:
+            scheduler, controllers = YuniKorn(admin, directory), None
+            stack.callback(scheduler.stop)
+        else:
+            scheduler, controllers = stack.enter_context(run_volcano(admin, directory))
         stack.callback(manager.stop)
-        for program in (manager, scheduler, controllers):
+        for program in filter(None, (manager, scheduler, controllers)):
             program.start()
         if OLDER_VOLCANO:
             webhooks = register_webhooks(admin, certificate, key, *free_ports(1))

@@ -5,10 +5,12 @@ from pathlib import Path
 
 from integration.cluster.admin import Admin, Object
 from integration.cluster.kubeconfig import write_kubeconfig
-from integration.install import CHECKOUT
+from integration.install import CHECKOUT, ON_YUNIKORN
 
 SUBMITTER = "spark-submitter"
 TOKEN_SECONDS = 6 * 3600
+GROUPS = "configmaps" if ON_YUNIKORN else "podgroups"
+"""The kind of a job's group."""
 
 
 def token_of(admin: Admin, account: str, namespace: str) -> str:
@@ -51,6 +53,11 @@ class Namespace(Admin):
     def pods(self, labels: str = "") -> list[Object]:
         return self.list("pods", labels)
 
+    def groups(self) -> list[Object]:
+        if ON_YUNIKORN:
+            return self.list("configmaps", "spark-volcano/backend")
+        return self.list("podgroups")
+
     def bound_pods(self, labels: str = "") -> list[Object]:
         """The pods that take room on a node."""
         return [
@@ -71,8 +78,8 @@ class Namespace(Admin):
         self.delete("namespaces", self.name)  # from here on, nothing new can be created in it
 
         def emptied() -> bool:
-            for resource in ("jobs.batch.volcano.sh", "pods", "podgroups"):
+            for resource in ("jobs.batch.volcano.sh",) * (not ON_YUNIKORN) + ("pods", GROUPS):
                 self.delete_all(resource)
-            return not self.pods() and not self.list("podgroups")
+            return not self.pods() and not self.groups()
 
         self.wait(emptied, f"namespace {self.name} to empty")

@@ -6,8 +6,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from integration import install
+from integration.cluster import network
 from integration.cluster.control_plane import ControlPlane, run_control_plane
 from integration.cluster.simulated_kubelet import SimulatedKubelet
+from integration.cluster.yunikorn import install_yunikorn
 
 
 @contextmanager
@@ -16,6 +18,9 @@ def simulated_cluster() -> Iterator[tuple[ControlPlane, SimulatedKubelet]]:
     install.in_parallel(
         install.volcano, install.kubernetes, lambda: install.debian(install.BASE_PROGRAMS)
     )
+    if install.ON_YUNIKORN:
+        install_yunikorn()
+        network.enter_private_network("YuniKorn needs root.")
     with (
         tempfile.TemporaryDirectory(prefix="spark-volcano-") as directory,
         run_control_plane(Path(directory)) as control_plane,

@@ -8,6 +8,7 @@ from integration import install
 from integration.cluster import image, network, node
 from integration.cluster.control_plane import run_control_plane
 from integration.cluster.program import Program
+from integration.cluster.yunikorn import install_yunikorn
 from integration.providers import Cluster
 
 
@@ -16,6 +17,8 @@ def provide(directory: Path) -> Iterator[Cluster]:
     """Moves the calling thread into the cluster's network for good; its children inherit that."""
     install.full()
     image.base_layer()
+    if install.ON_YUNIKORN:
+        install_yunikorn()
     install.say("Starting the cluster")
     enter_private_network()
     with ExitStack() as stack:
@@ -31,6 +34,7 @@ def provide(directory: Path) -> Iterator[Cluster]:
         worker.launch()  # it loads the image while the control plane starts
         admin = stack.enter_context(run_control_plane(directory, node.ADDRESS, 443)).admin
         conf = {"spark.kubernetes.driver.master": admin.server}
+        conf |= {"spark.kubernetes.scheduler.name": "yunikorn"} if install.ON_YUNIKORN else {}
         cluster = Cluster(admin, image.IMAGE, "Never", node.ADDRESS, conf)
         worker.start()
         yield cluster

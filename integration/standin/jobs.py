@@ -9,8 +9,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+from integration.cluster.namespace import GROUPS
 from integration.cluster.waiting import wait_for
-from integration.install import CHECKOUT
+from integration.install import CHECKOUT, ON_YUNIKORN
 
 GROUP_LABEL = "spark-volcano/group"
 ROLE_LABEL = "spark-volcano/role"
@@ -91,7 +92,7 @@ class Job(Command):
         return self._name
 
     def group(self):
-        return self._namespace.get("podgroups", self.name)
+        return self._namespace.get(GROUPS, self.name)
 
     def stage(self):
         group = self.group()
@@ -113,7 +114,7 @@ class Job(Command):
     def silence(self):
         """Moves the last heartbeat back, in place of waiting two minutes for it to go stale."""
         notes = {"spark-volcano/heartbeat": "2020-01-01T00:00:00.000Z"}
-        self._namespace.patch("podgroups", self.name, {"metadata": {"annotations": notes}})
+        self._namespace.patch(GROUPS, self.name, {"metadata": {"annotations": notes}})
 
     def _selector(self, role):
         return f"{GROUP_LABEL}={self.name}" + (f",{ROLE_LABEL}={role}" if role else "")
@@ -145,6 +146,7 @@ class Jobs:
             "spark.kubernetes.container.image": "spark:test",
             "spark.kubernetes.authenticate.driver.serviceAccountName": "spark",
         }
+        self.conf |= {"spark.kubernetes.scheduler.name": "yunikorn"} if ON_YUNIKORN else {}
         self._started = []
         self._numbers = itertools.count()
 
@@ -168,7 +170,7 @@ class Jobs:
     def leftovers(self):
         """What should not outlast a job: all but its ended driver and the record of its outcome."""
         pods = [pod for pod in self.namespace.pods() if not _has_result(pod)]
-        objects = [*self.namespace.list("podgroups"), *pods]
+        objects = [*self.namespace.groups(), *pods]
         return [each["metadata"]["name"] for each in objects]
 
     def assert_nothing_left(self, timeout=15):

@@ -4,36 +4,26 @@ import dataclasses
 import sys
 from collections.abc import Sequence
 
+from spark_volcano._backends import BACKENDS
 from spark_volcano._cli.options import NAMESPACE_KEY, Parser, locate, spark_job
 from spark_volcano._cli.output import print_json
 from spark_volcano._cli.own_options import parse_own_options
-from spark_volcano._diagnosis.findings import Finding, run_checks
-from spark_volcano._diagnosis.handover import probe_handover
-from spark_volcano._diagnosis.measure import measure
-from spark_volcano._diagnosis.preflight import check_volcano
-from spark_volcano._diagnosis.probe import probe_scheduler
-from spark_volcano._diagnosis.spark_checks import check_job
+from spark_volcano._diagnosis.findings import Finding
 from spark_volcano._errors import PreflightError
 from spark_volcano._job.launch.spark_submit import find_spark_submit
 from spark_volcano._job.output.masking import redactor_of_job
 from spark_volcano._kube.client import Client
 from spark_volcano._planner.build import plan_job
 from spark_volcano._planner.model import Job
-from spark_volcano._protocol.view import Handover
 from spark_volcano._remote import with_remote_templates
 
 _IMAGE_KEY = "spark.kubernetes.container.image"
-_HANDOVERS = {
-    Handover.SWAP: "each executor is bound in its placeholder's room, behind a fence",
-    Handover.FENCED: "Volcano binds executors behind a fence, if their queue's share allows",
-    Handover.RELEASE: "the placeholders' room is open to other pods for a scheduler cycle",
-}
 
 
 def doctor_parser() -> Parser:
     parser = Parser(
         "doctor",
-        "Run submit's preflight on its own, and test that Volcano schedules. Any of spark-submit's "
+        "Run submit's preflight on its own, and test the scheduler. Any of spark-submit's "
         "arguments describe the job to check, which is in cluster mode unless they say otherwise.",
     )
     parser.add_json()
@@ -78,21 +68,8 @@ def _of_spark(job: Job) -> list[Finding]:
 
 def _of_cluster(client: Client, job: Job) -> list[Finding]:
     plan = plan_job(with_remote_templates(job))
-    if absent := check_volcano(client):
+    backend = BACKENDS[plan.backend]
+    if absent := backend.check_installed(client):
         return absent
-    measured = measure(client, plan)
-    findings = check_job(client, plan, measured)
-    if measured.record.placeholder and not any(each.level == "error" for each in findings):
-        kind, reason = probe_handover(client, job.namespace, measured.record.placeholder_pod)
-        said = f"{kind.value}: {_HANDOVERS[kind]}" + (f", since {reason}" if reason else "")
-        findings.append(Finding("handover", "warning" if reason else "ok", said))
-    # A group in a queue that is missing or no leaf would show nothing, and could do harm.
-    queue = plan.pod_group["spec"]["queue"]
-    blocked = {each.check for each in findings if each.level == "error"} & {"queue", "group fields"}
-    probed = (
-        [Finding("scheduler", "skipped", "it needs a queue and a namespace that work")]
-        if blocked
-        else run_checks({"scheduler": lambda: probe_scheduler(client, job.namespace, queue)})
-    )
-    others = [each for each in findings if (each.check, each.level) != ("scheduler", "ok")]
-    return [Finding("volcano", "ok", ""), *probed, *others]
+    measured = backend.measure(client, plan)
+    return backend.examine(client, plan, measured, backend.check_job(client, plan, measured))

@@ -5,10 +5,11 @@ import dataclasses
 import shlex
 from collections.abc import Sequence
 
+from spark_volcano._backends import BACKENDS
 from spark_volcano._cli.ending import report_end
 from spark_volcano._cli.options import Parser, locate
 from spark_volcano._cli.output import print_json
-from spark_volcano._diagnosis.explain import Explanation, explain
+from spark_volcano._diagnosis.explain import Explanation
 from spark_volcano._errors import InputError
 from spark_volcano._job.handle import JobHandle
 from spark_volcano._job.lookup import Found, find_job
@@ -40,7 +41,7 @@ def cancel_parser() -> Parser:
 def explain_command(argv: Sequence[str]) -> int:
     flags, client, namespace, job = _find(argv, explain_parser())
     if job.group:
-        found = explain(client, job.group, job.pods)
+        found = BACKENDS[job.group.backend].explain(client, job.group, job.pods)
     elif job.outcome:
         found = Explanation("ended", str(job.outcome))
     else:

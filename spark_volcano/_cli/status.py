@@ -8,7 +8,6 @@ from spark_volcano._cli.output import print_json, print_table
 from spark_volcano._core.marks import Object
 from spark_volcano._core.quantity import describe, parse_resources
 from spark_volcano._core.times import describe_duration
-from spark_volcano._diagnosis.findings import enforce
 from spark_volcano._diagnosis.preflight import check_volcano
 from spark_volcano._job.scope import all_namespaces
 from spark_volcano._job.status import read_status
@@ -25,7 +24,8 @@ def status_parser() -> Parser:
 def status_command(argv: Sequence[str]) -> int:
     flags = status_parser().parse_args(argv)
     client, namespace = locate(flags)
-    enforce(check_volcano(client), print)
+    if no_volcano := bool(check_volcano(client)):
+        print("Volcano is not installed here, so it has no jobs or queues.", file=sys.stderr)
     here: tuple[list[str | None], list[str], str | None] = [namespace], [], None
     scopes, podless, limit = all_namespaces(client, namespace) if flags.all_namespaces else here
     report, notices = read_status(client, scopes, podless, ended=flags.all)
@@ -41,6 +41,8 @@ def status_command(argv: Sequence[str]) -> int:
         print_table([row[columns] for row in rows])
     else:
         print("No jobs." if flags.all_namespaces else f"No jobs in namespace {namespace}.")
+    if no_volcano:
+        return 0
     print()
     if report["queues"] is None:
         print("You may not list queues. `spark-volcano files rbac-cluster.yaml` grants that.")

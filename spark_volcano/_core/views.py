@@ -1,7 +1,7 @@
 """Live pods and PodGroups, as types. They keep only what is read, so a cache of them is small."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from spark_volcano._core import marks
 from spark_volcano._core.marks import Object
@@ -80,6 +80,7 @@ class Pod:
     containers: Sequence[Container]
     spark: Container
     """Spark puts its own container last, but a webhook may add others after it."""
+    backend: str = marks.VOLCANO
 
     @classmethod
     def read(cls, stored: Object) -> "Pod":
@@ -115,12 +116,14 @@ class Pod:
             },
             containers=containers,
             spark=next((each for each in containers if each.name == marked), containers[-1]),
+            backend=labels.get(marks.BACKEND_LABEL, marks.VOLCANO),
         )
 
     @property
     def group(self) -> str | None:
-        """The PodGroup that Volcano counts it in."""
-        return self.annotations.get(marks.VOLCANO_GROUP_ANNOTATION)
+        """The PodGroup that Volcano counts it in. Under another back end, its job's group."""
+        named = self.annotations.get(marks.VOLCANO_GROUP_ANNOTATION)
+        return named if self.backend == marks.VOLCANO else self.job
 
     @property
     def is_finished(self) -> bool:
@@ -170,6 +173,7 @@ class PodGroup:
     min_resources: Mapping[str, str]
     phase: str
     """Volcano's. Empty until its scheduler has seen the group."""
+    backend: str = field(default=marks.VOLCANO, kw_only=True)
 
     @staticmethod
     def read(stored: Object) -> "PodGroup":

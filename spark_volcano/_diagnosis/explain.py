@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from spark_volcano._core import marks
@@ -56,7 +56,7 @@ def explain(
     for pod in sorted(pods, key=lambda pod: pod.role == marks.PLACEHOLDER):
         if trouble := start_trouble(pod):
             return Explanation("image", f"pod {pod.name} cannot start: {trouble[0]}")
-    if ours and (found := _by_stage(client, view, ours)):
+    if ours and (found := _by_stage(client, view, ours, lambda: _peers(client, ours))):
         return found
     if not waiting:
         return _nothing_waits(client, group, pods, bound, discreet)
@@ -102,7 +102,9 @@ def _gated(pods: Sequence[Pod]) -> Explanation | None:
     return None
 
 
-def _by_stage(client: Client, view: View, group: Group) -> Explanation | None:
+def _by_stage(
+    client: Client, view: View, group: Group, peers: Callable[[], list[Group]]
+) -> Explanation | None:
     driver = view.driver
     if outcome := group.outcome or driver_outcome(driver):
         return Explanation("ended", str(outcome))
@@ -111,7 +113,7 @@ def _by_stage(client: Client, view: View, group: Group) -> Explanation | None:
         message = f"its submitter has been silent for {describe_duration(silence)}"
         return Explanation("abandoned", f"{message}; `spark-volcano gc` removes it")
     if group.stage is Stage.QUOTA:
-        return Explanation("quota", _quota(client, view, group))
+        return Explanation("quota", _quota(client, view, group, peers()))
     if group.stage is Stage.SUBMITTING and group.phase and not driver:
         return Explanation("submitting", "Spark has not yet created the job's pods")
     if driver and is_starting(driver):
@@ -139,12 +141,16 @@ def _executors_not_up(client: Client, view: View, group: Group) -> Explanation |
     return None
 
 
-def _quota(client: Client, view: View, group: Group) -> str:
+def _peers(client: Client, group: Group) -> list[Group]:
     listed = map(read_group, client.list(POD_GROUPS, group.namespace, marks.GROUP_LABEL))
+    return [peer for peer in listed if isinstance(peer, Group) and peer.name != group.name]
+
+
+def _quota(client: Client, view: View, group: Group, peers: list[Group]) -> str:
     view = dataclasses.replace(
         view,
         quotas=list(map(Quota.read, client.list_if_allowed(QUOTAS, group.namespace) or [])),
-        peers=[peer for peer in listed if isinstance(peer, Group) and peer.name != group.name],
+        peers=peers,
     )
     parts = []
     if short := quota.gang_shortage(view, group):
@@ -292,3 +298,7 @@ def _events(client: Client, about: Pod | PodGroup) -> list[Object]:
     fields = f"involvedObject.uid={about.uid}"
     events = client.list_if_allowed(EVENTS, about.namespace, fields=fields) or []
     return sorted(events, key=lambda event: event.get("lastTimestamp") or "", reverse=True)
+
+
+# What holds under any scheduler.
+by_stage, gated, some, events_of = _by_stage, _gated, _some, _events

@@ -38,7 +38,7 @@ class Measurement:
     """False where a dry run was refused, so that the plan's own figure stands in."""
 
 
-def measure(client: Client, plan: JobPlan) -> Measurement:
+def measure(client: Client, plan: JobPlan, *, with_placeholder: bool = True) -> Measurement:
     job, settings = plan.job, plan.settings
     trial = _Trial(client, job.namespace)
     planned = {DRIVER: plan.driver_pod, EXECUTOR: plan.executor_pod}
@@ -53,7 +53,7 @@ def measure(client: Client, plan: JobPlan) -> Measurement:
         )
 
     placeholder = handover_class = None
-    if job.cluster_mode and settings.gang == "reserve" and plan.executors:
+    if with_placeholder and job.cluster_mode and settings.gang == "reserve" and plan.executors:
         placeholder, notices = placeholders.placeholder_for(
             pods[EXECUTOR], pods[DRIVER], plan.name, settings.handover_timeout
         )

@@ -9,11 +9,11 @@ from spark_volcano._core.podgroup import build_pod_group
 from spark_volcano._core.views import PodGroup
 from spark_volcano._diagnosis.findings import Problem
 from spark_volcano._kube.client import Client
-from spark_volcano._kube.resources import POD_GROUPS
+from spark_volcano._kube.resources import POD_GROUPS, Resource
 from spark_volcano._protocol.view import STALE
 
-_LABEL = "spark-volcano/probe"
-_PATIENCE = 10.0
+LABEL = "spark-volcano/probe"
+PATIENCE = 10.0
 
 
 def probe_scheduler(client: Client, namespace: str, queue: str) -> Iterator[Problem]:
@@ -25,16 +25,16 @@ def probe_scheduler(client: Client, namespace: str, queue: str) -> Iterator[Prob
         min_member=1,
         min_resources={},
         queue=queue,
-        labels={_LABEL: "true"},
+        labels={LABEL: "true"},
     )
     stored: Object | None = client.create(POD_GROUPS, namespace, probe)
     try:
-        give_up = time.monotonic() + _PATIENCE
+        give_up = time.monotonic() + PATIENCE
         while stored and not PodGroup.read(stored).phase:
             if time.monotonic() > give_up:
                 yield (
                     "error",
-                    f"Volcano is not scheduling: nothing looked at a test group in {_PATIENCE:g}s. "
+                    f"Volcano is not scheduling: nothing looked at a test group in {PATIENCE:g}s. "
                     "Check that volcano-scheduler runs.",
                 )
                 return
@@ -44,6 +44,8 @@ def probe_scheduler(client: Client, namespace: str, queue: str) -> Iterator[Prob
         client.delete(POD_GROUPS, namespace, name)
 
 
-def stale_probes(client: Client, namespace: str | None) -> list[PodGroup]:
-    probes = map(PodGroup.read, client.list(POD_GROUPS, namespace, f"{_LABEL}=true"))
+def stale_probes(client: Client, resource: Resource, namespace: str | None) -> list[PodGroup]:
+    """Of any kind: only their metadata is read."""
+    listed = client.list(resource, namespace, f"{LABEL}=true")
+    probes = (PodGroup.read({"metadata": each["metadata"]}) for each in listed)
     return [probe for probe in probes if client.now() - probe.created > STALE]

@@ -1,7 +1,8 @@
 """Preflight of a Spark job: the checks of any gang, and those that only Spark needs."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 
+from spark_volcano._core.marks import Object
 from spark_volcano._diagnosis.findings import Check, Finding, Problem, run_checks
 from spark_volcano._diagnosis.measure import Measurement
 from spark_volcano._diagnosis.permissions import Rights, check_rights
@@ -17,10 +18,7 @@ from spark_volcano._protocol.view import Quota
 DRIVER_RIGHTS = "driver's permissions"
 """Few users may ask what another account may do, so only `doctor` says that this was skipped."""
 
-_GANG: Rights = {
-    "podgroups.scheduling.volcano.sh": ("create", "get", "list", "watch", "patch", "delete"),
-    "pods": ("create", "get", "list", "watch", "patch", "delete", "deletecollection"),
-}
+_OF_A_GROUP = ("create", "get", "list", "watch", "patch", "delete")
 _OF_A_DRIVER: Rights = {
     "pods": ("create", "get", "list", "watch", "delete"),
     "configmaps": ("create",),
@@ -28,13 +26,20 @@ _OF_A_DRIVER: Rights = {
 _APPLY = ("create", "patch")
 
 
-def check_job(client: Client, plan: JobPlan, measured: Measurement) -> list[Finding]:
+def check_job(
+    client: Client,
+    plan: JobPlan,
+    measured: Measurement,
+    of_gang: Callable[[Client, Object, Sequence[Object]], dict[str, Check]] = group_checks,
+    groups: str = "podgroups.scheduling.volcano.sh",
+) -> list[Finding]:
+    """`groups` is the kind of the job's group, as kubectl writes it."""
     job, record = plan.job, measured.record
     group = plan.pod_group
     group = group | {"spec": group["spec"] | {"minResources": record.min_resources}}
     checks: dict[str, Check] = {
-        **group_checks(client, group, measured.specs),
-        "permissions": lambda: _rights(client, job),
+        **of_gang(client, group, measured.specs),
+        "permissions": lambda: _rights(client, job, groups),
         "pods": lambda: measured.problems,
         "namespace quota": lambda: _quota(client, job, measured),
     }
@@ -57,8 +62,10 @@ def _without_hidden_refusals(findings: list[Finding], measured: Measurement) -> 
     return [*kept, Finding("pods", "error", message)]
 
 
-def _rights(client: Client, job: Job) -> Iterator[Problem]:
-    rights = {**_GANG, "configmaps": _APPLY if job.cluster_mode else ("create",)}
+def _rights(client: Client, job: Job, groups: str) -> Iterator[Problem]:
+    rights: dict[str, Sequence[str]] = {groups: _OF_A_GROUP}
+    rights["pods"] = (*_OF_A_GROUP, "deletecollection")
+    rights.setdefault("configmaps", _APPLY if job.cluster_mode else ("create",))
     if job.cluster_mode:
         rights["services"] = _APPLY
         excluded = job.conf.get("spark.kubernetes.driver.pod.excludedFeatureSteps", "")

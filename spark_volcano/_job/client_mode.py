@@ -1,6 +1,8 @@
 """`submit` in client mode: the driver runs here, and its executors are the gang."""
 
 import contextlib
+import copy
+import dataclasses
 import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -19,6 +21,7 @@ from spark_volcano._planner.inputs.arguments import SHELLS, parse_arguments, wit
 from spark_volcano._planner.model import JobPlan
 from spark_volcano._planner.output.render import write_templates
 from spark_volcano._protocol.outcome import client_outcome
+from spark_volcano._protocol.record import Record
 
 REGISTRATION_WAIT = "spark.scheduler.maxRegisteredResourcesWaitingTime"
 JOB_VARIABLE = "SPARK_VOLCANO_JOB"
@@ -38,12 +41,25 @@ class NewClientJob(NewJob):
                 f"{keys.ON_SIGNAL.name}=detach: in client mode the driver runs here, so there is "
                 "nothing to detach from. Set it to cancel, or use cluster mode."
             )
+        # Measuring may change the template, and a session compares its plan with later ones.
+        plan = dataclasses.replace(plan, executor_template=copy.deepcopy(plan.executor_template))
+        self._directory = ""
         super().__init__(client := connect_as_spark(plan.job), plan, reporter)
         self.conf = dict(plan.conf)
         """The keys to set on top of the job's own, but for the template's path."""
         if home := own_pod(client, plan.job, reporter):
             self.owners.append(home)
             self.conf[DRIVER_POD] = home["name"]  # Spark makes it the executors' owner.
+
+    def write_template(self, directory: str) -> dict[str, str]:
+        """Returns the key that registers it."""
+        self._directory = directory
+        return write_templates(self._plan, directory)
+
+    def _remeasure(self) -> Record:
+        record = super()._remeasure()
+        self.write_template(self._directory)
+        return record
 
 
 def run_as_client(
@@ -61,7 +77,7 @@ def run_as_client(
     masked = masked_for(plan.job, reporter)
     with masked.errors(), tempfile.TemporaryDirectory(prefix="spark-volcano-") as directory:
         new = NewClientJob(plan, masked)
-        conf = new.conf | _hold_the_context(plan) | write_templates(plan, directory)
+        conf = new.conf | _hold_the_context(plan) | new.write_template(directory)
         driver = ClientDriver(
             _command(with_conf(args, conf), env),
             _environment(plan, env),

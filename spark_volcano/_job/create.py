@@ -1,15 +1,12 @@
 """A job's first steps in any front end: connect, check, and create its group."""
 
-import copy
-
+from spark_volcano._backends import BACKENDS
 from spark_volcano._core import marks
 from spark_volcano._core.marks import Object
 from spark_volcano._core.quantity import describe, describe_executors, parse_resources
 from spark_volcano._core.report import Reporter
 from spark_volcano._diagnosis.findings import enforce
-from spark_volcano._diagnosis.measure import measure
-from spark_volcano._diagnosis.preflight import check_volcano
-from spark_volcano._diagnosis.spark_checks import DRIVER_RIGHTS, check_job
+from spark_volcano._diagnosis.spark_checks import DRIVER_RIGHTS
 from spark_volcano._errors import InputError
 from spark_volcano._job.handle import JobHandle
 from spark_volcano._job.launch.launcher import Launcher
@@ -20,8 +17,8 @@ from spark_volcano._kube.resources import QUOTAS
 from spark_volcano._planner.inputs.job import is_kubernetes
 from spark_volcano._planner.model import Job, JobPlan
 from spark_volcano._planner.objects.pods import spark_container
+from spark_volcano._protocol.record import Record
 from spark_volcano._protocol.state import Stage, stage_annotations
-from spark_volcano._protocol.submission import first_min_member
 
 
 def connect_as_spark(job: Job) -> Client:
@@ -46,9 +43,10 @@ class NewJob:
                 )
         for notice in plan.notices:
             reporter.notice(notice)
-        enforce(check_volcano(client), reporter.notice)
-        self._measured = measure(client, plan)
-        findings = check_job(client, plan, self._measured)
+        backend = self._backend = BACKENDS[plan.backend]
+        enforce(backend.check_installed(client), reporter.notice)
+        self._measured = backend.measure(client, plan)
+        findings = backend.check_job(client, plan, self._measured)
         enforce(
             [each for each in findings if (each.check, each.level) != (DRIVER_RIGHTS, "skipped")],
             reporter.notice,
@@ -62,18 +60,17 @@ class NewJob:
             (plan.job.namespace, plan.name),
             self._reporter,
             launcher=launcher,
-            remeasure=None if self._measured.exact else lambda: measure(client, plan).record,
+            remeasure=None if self._measured.exact else self._remeasure,
             logs=logs,
             attach=attach,
+            backend=self._backend,
         )
 
     def create(self, handle: JobHandle) -> None:
         """The group reserves nothing until Spark's pods exist."""
         record, (namespace, name) = self._measured.record, handle.key
         capped = self._client.list_if_allowed(QUOTAS, namespace) or not self._measured.exact
-        group = copy.deepcopy(self._plan.pod_group)
-        group["spec"].pop("minResources", None)
-        group["spec"]["minMember"] = first_min_member(record)
+        group = self._backend.new_group(self._plan, record)
         metadata = group["metadata"]
         metadata["annotations"] = (
             self._masked(metadata.get("annotations") or {})
@@ -86,6 +83,9 @@ class NewJob:
         members = "a driver and " * record.cluster_mode + describe_executors(record.executors)
         size = describe(parse_resources(record.min_resources))
         self._reporter.notice(f"Job {name} in namespace {namespace}: {members}, {size}.")
+
+    def _remeasure(self) -> Record:
+        return self._backend.measure(self._client, self._plan).record
 
     def _masked(self, annotations: Object) -> Object:
         masked: Object = redactor_of_job(self._plan.job).document(annotations, "annotations")

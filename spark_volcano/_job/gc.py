@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from spark_volcano._backends import list_groups
+from spark_volcano._backends.interface import Backend
 from spark_volcano._core.views import Key
 from spark_volcano._diagnosis.probe import stale_probes
 from spark_volcano._kube.client import ApiError, Client
 from spark_volcano._kube.lease import is_held
-from spark_volcano._kube.resources import POD_GROUPS
 from spark_volcano._protocol import ownership
 from spark_volcano._protocol.state import UNREADABLE, Group, Stage
 from spark_volcano._protocol.steps import Finish, Step
@@ -34,7 +35,15 @@ class Chore:
 
 def collect(client: Client, namespace: str | None, *, dry_run: bool) -> Iterator[Chore]:
     """Yields each chore once it is done."""
+    for backend, _ in list_groups(client, namespace):
+        yield from _collect(client, backend, namespace, dry_run)
+
+
+def _collect(
+    client: Client, backend: Backend, namespace: str | None, dry_run: bool
+) -> Iterator[Chore]:
     cache = Cache(client, namespace, lambda _key: None)
+    cache.use(backend)
     reconciler = Reconciler(client, cache, ownership.new_client(), stays=False)
     try:
         cache.start()
@@ -49,9 +58,9 @@ def collect(client: Client, namespace: str | None, *, dry_run: bool) -> Iterator
     history = reconciler.actions.history
     for name in () if dry_run else [namespace] if namespace else history.namespaces():
         history.prune(name)
-    for probe in stale_probes(client, namespace):
+    for probe in stale_probes(client, backend.probes, namespace):
         if not dry_run:
-            client.delete(POD_GROUPS, *probe.key, uid=probe.uid)
+            client.delete(backend.probes, *probe.key, uid=probe.uid)
         yield Chore(*probe.key, "remove", "`doctor` left this probe.")
 
 

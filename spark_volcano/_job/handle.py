@@ -8,6 +8,8 @@ import time
 from collections.abc import Callable, Iterator
 from enum import Enum
 
+from spark_volcano._backends import backend_of
+from spark_volcano._backends.interface import Backend
 from spark_volcano._core import marks
 from spark_volcano._core.marks import Object
 from spark_volcano._core.report import Reporter
@@ -19,9 +21,7 @@ from spark_volcano._job.output.narrator import Narrator
 from spark_volcano._job.result import Result
 from spark_volcano._job.signals import Trap
 from spark_volcano._kube.client import Client, UnreachableError
-from spark_volcano._kube.resources import POD_GROUPS
 from spark_volcano._protocol import ownership
-from spark_volcano._protocol.decide import let_go
 from spark_volcano._protocol.outcome import Ending, Outcome
 from spark_volcano._protocol.record import Record
 from spark_volcano._protocol.state import UNREADABLE, Stage
@@ -65,17 +65,19 @@ class JobHandle:
         remeasure: Callable[[], Record] | None = None,
         logs: bool = True,
         attach: str = "",
+        backend: Backend | None = None,
     ) -> None:
         """`remeasure` sizes the job again once it has quota, where a full one refused the dry run.
 
         `attach` is the command by which the user can go on with the job later.
+        With no `backend`, the cluster is asked which has the job.
         """
         self._client, self.key, self._reporter, self._attach = client, key, reporter, attach
         self._launcher, self._remeasure, self._logs = launcher, remeasure, logs
         # Unlike an Event, a SimpleQueue may be used from a signal handler.
         self._changes: queue.SimpleQueue[object] = queue.SimpleQueue()
         self._cache = Cache(client, key[0], self._changes.put, job=key[1])
-        self._seen = self._cache.seen(key)
+        self._backend, self._seen = backend, self._cache.seen(key)
         self._reconciler = Reconciler(client, self._cache, ownership.new_client())
         self._narrator = Narrator(client, reporter)
         self._log: DriverLog | None = None
@@ -127,7 +129,8 @@ class JobHandle:
 
     def create(self, group: Object) -> None:
         group["metadata"]["annotations"][marks.OWNER_ANNOTATION] = self._reconciler.owner
-        self._client.create(POD_GROUPS, self.key[0], group)
+        assert self._backend is not None
+        self._client.create(self._backend.groups, self.key[0], group)
 
     def wait(self, until: Until = Until.DONE, *, seconds: float | None = None) -> Result:
         """Go on up to that point, or for that long. A job that ends is removed on the way.
@@ -220,6 +223,7 @@ class JobHandle:
             self._interrupted = False
             raise Interrupted
         if not self._watching:
+            self._cache.use(self._backend or backend_of(self._client, self.key))
             self._cache.start()
             self._watching = True
         view = self._cache.view(self.key)
@@ -236,7 +240,8 @@ class JobHandle:
             return self._reconciler.reconcile(self.key)
         if launch is Launch.ENDED and (outcome := launch_outcome(group, code)):
             return self._reconciler.carry_out(self.key, view, Step(Finish(outcome)))
-        lost = view.ended and view.ended.ending is Ending.LOST
+        # Cut off after a rejection, it would leave files that the driver does not own yet.
+        lost = view.ended and view.ended.ending in (Ending.LOST, Ending.REJECTED)
         if launch is Launch.RUNNING and group.record.cluster_mode and lost:
             return Pass(view, Step())  # If spark-submit deleted the driver, its own error counts.
         if launch is Launch.OVER_QUOTA and group.stage is Stage.QUOTA:
@@ -311,7 +316,7 @@ class JobHandle:
                 self.wait(Until.STARTED, seconds=_HANDOVER)
         self._interrupted = False
         while self._launcher and not self._has_controller() and not self.outcome:
-            if not (step := let_go(view := self._cache.view(self.key))).action:
+            if not (step := self._cache.backend.let_go(view := self._cache.view(self.key))).action:
                 break
             self._narrator.say(step.notice)
             self._reconciler.carry_out(self.key, view, step)

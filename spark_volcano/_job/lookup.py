@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from spark_volcano._backends import find_group, list_groups
 from spark_volcano._core import marks
 from spark_volcano._core.names import is_dns_subdomain
 from spark_volcano._core.views import Pod, PodGroup, driver_among
@@ -9,7 +10,6 @@ from spark_volcano._errors import InputError
 from spark_volcano._kube.client import Client
 from spark_volcano._kube.resources import POD_GROUPS, PODS
 from spark_volcano._protocol.outcome import Ending, Outcome, driver_outcome
-from spark_volcano._protocol.state import read_group
 from spark_volcano._reconciler.cache import selector
 from spark_volcano._reconciler.history import EndedJob, History
 from spark_volcano._text.spelling import closest
@@ -42,11 +42,10 @@ class Found:
 def find_job(client: Client, namespace: str, name: str) -> Found:
     """`name` is a group's, or one of its pods'."""
     if is_dns_subdomain(name):
-        stored = client.get(POD_GROUPS, namespace, name)
-        if stored is None and (pod := client.get(PODS, namespace, name)):
+        group = find_group(client, (namespace, name))
+        if group is None and (pod := client.get(PODS, namespace, name)):
             name = Pod.read(pod).group or name
-            stored = client.get(POD_GROUPS, namespace, name)
-        group = read_group(stored) if stored else None
+            group = find_group(client, (namespace, name))
         if group and not group.is_ours:
             every = map(Pod.read, client.list(PODS, namespace))
             return Found(name, group, [pod for pod in every if pod.group == name])
@@ -54,7 +53,9 @@ def find_job(client: Client, namespace: str, name: str) -> Found:
         kept = None if group else History(client).read((namespace, name))
         if group or pods or kept:
             return Found(name, group, list(map(Pod.read, pods)), kept)
-    names = [each["metadata"]["name"] for each in client.list(POD_GROUPS, namespace)]
+    every_group = client.list_if_allowed(POD_GROUPS, namespace) or ()
+    ours = (each.name for _, groups in list_groups(client, namespace) for each in groups)
+    names = sorted({*(each["metadata"]["name"] for each in every_group), *ours})
     begun = [each for each in names if each.startswith(name)]
     likely = " or ".join(begun[:3]) or closest(name, names)
     fix = f"Did you mean {likely}?" if likely else "`spark-volcano status --all` lists them."

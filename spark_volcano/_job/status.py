@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from spark_volcano._backends import BACKENDS, list_groups, shown_outcome
 from spark_volcano._core import marks
 from spark_volcano._core.marks import Object
 from spark_volcano._core.quantity import format_resources
@@ -11,7 +12,7 @@ from spark_volcano._core.views import Key, Pod, PodGroup, driver_among
 from spark_volcano._diagnosis import queues
 from spark_volcano._kube.client import Client
 from spark_volcano._kube.resources import POD_GROUPS, PODS, QUEUES
-from spark_volcano._protocol.outcome import Outcome, driver_outcome
+from spark_volcano._protocol.outcome import Outcome
 from spark_volcano._protocol.state import Group, read_group
 from spark_volcano._reconciler.history import EndedJob, History
 
@@ -21,11 +22,11 @@ def read_status(
 ) -> tuple[Object, list[str]]:
     """The report, and notices. `podless` are namespaces of which only the groups may be read."""
     now, notices = client.now(), []
+    listed = [g for scope in scopes for _, found in list_groups(client, scope) for g in found]
     if podless:
-        listed = client.list(POD_GROUPS, None, marks.GROUP_LABEL)
-    else:
-        listed = [g for scope in scopes for g in client.list(POD_GROUPS, scope, marks.GROUP_LABEL)]
-    groups = sorted(map(read_group, listed), key=lambda group: group.created)
+        others = map(read_group, client.list(POD_GROUPS, None, marks.GROUP_LABEL))
+        listed += [group for group in others if group.namespace in podless]
+    groups = sorted(listed, key=lambda group: group.created)
     pods: dict[Key, list[Pod]] = defaultdict(list)
     for scope in scopes:
         for pod in map(Pod.read, client.list(PODS, scope, marks.GROUP_LABEL)):
@@ -62,7 +63,7 @@ def _live(group: PodGroup, pods: Sequence[Pod] | None, now: float) -> Object:
         job |= {"app": record.app, "phase": group.stage.value, "owner": group.owner}
         job["gang"] = dict(zip(job["gang"], sizes, strict=True))
         job["waitedSeconds"] = round(group.time_waited(now), 1)
-        if outcome := group.outcome or driver_outcome(driver):
+        if outcome := group.outcome or shown_outcome(BACKENDS[group.backend], pods or ()):
             job |= _outcome(outcome)
     return job
 

@@ -6,6 +6,7 @@ import re
 import shlex
 from collections.abc import Mapping, Sequence
 
+from spark_volcano._backends import BACKENDS
 from spark_volcano._errors import InputError, PreflightError
 from spark_volcano._job.client_mode import run_as_client
 from spark_volcano._job.create import NewJob, connect_as_spark
@@ -48,6 +49,11 @@ def submit_job(
 ) -> Result:
     """`job` is what `args` and `env` were read as. With `detach` it is left to the controller."""
     plan = plan_job(with_remote_templates(job))
+    if detach and not BACKENDS[plan.backend].has_controller:
+        raise InputError(
+            f"--detach: the controller takes no job of {plan.backend}. Remove it, and set "
+            "spark.kubernetes.submission.waitAppCompletion=false to return once the gang runs."
+        )
     if job.cluster_mode:
         with Console() as console:
             return _run_in_cluster(plan, args, env, masked_for(job, console), detach)

@@ -284,3 +284,8 @@ def _merged(first: Step, then: Step) -> Step:
         urgent=first.urgent or then.urgent,
         about_others=then.about_others and not first.action,
     )
+
+
+# What holds under any scheduler.
+WATCHDOGS = tuple(each for each in _IN_ANY_STAGE if each in vars(watchdogs).values())
+await_quota, running, wait, settled_at, merged = _quota, _running, _wait, _settled_at, _merged

@@ -15,6 +15,7 @@ class Ending(Enum):
     TIMED_OUT = "timed out"
     NOT_SUBMITTED = "not submitted"
     NO_SCHEDULER = "no scheduler"
+    REJECTED = "rejected"
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +46,7 @@ class Outcome:
             Ending.TIMED_OUT: _errors.QueueTimeoutError(self.message),
             Ending.NOT_SUBMITTED: _errors.SubmitError(self.message, self.exit_code),
             Ending.NO_SCHEDULER: _errors.PreflightError(self.message),
+            Ending.REJECTED: _errors.PreflightError(self.message),
         }[self.ending]
 
     def dump(self) -> Object:

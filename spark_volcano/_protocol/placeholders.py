@@ -200,7 +200,9 @@ def _retarget(spec: Object, own: Object, executor: Object, driver: Object) -> li
         rules += [pointed(rule) for rule in rules if is_about(rule, executor)]
     if rules := (affinity.get("podAffinity") or {}).get(REQUIRED):
         # The driver is in the same gang: a placeholder that needs it bound first never fits.
-        kept = [rule for rule in rules if not is_about(rule, executor) and not is_about(rule, driver)]
+        kept = [
+            rule for rule in rules if not is_about(rule, executor) and not is_about(rule, driver)
+        ]
         affinity["podAffinity"][REQUIRED] = kept
         if kept != rules:
             return ["a place beside the job's other pods (podAffinity)"]

@@ -136,7 +136,8 @@ def _promised(peer: Group, quota: Quota, now: float) -> Resources:
 
 def _usage(record: Record, counts: Mapping[str, int], quota: Quota) -> Resources:
     pods = [(role, _demand(record, role), count) for role, count in counts.items() if count > 0]
-    return add(*(times(each.usage, n) for role, each, n in pods if _in_scope(quota, role, each)))
+    total = add(*(times(each.usage, n) for role, each, n in pods if _in_scope(quota, role, each)))
+    return times(total, 2) if record.doubled else total
 
 
 def _demand(record: Record, role: str) -> Demand:

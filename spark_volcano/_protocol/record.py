@@ -46,6 +46,8 @@ class Record:
     dynamic_allocation: bool = False
     keep_reservation: bool = False
     """Whether `minResources` stays on the group while the job runs."""
+    doubled: bool = False
+    """Whether the scheduler makes a placeholder for each pod, so that a quota counts both."""
     keep_executors: bool = False
     """Whether Spark was told to leave finished executor pods."""
     redaction: str | None = None

@@ -9,10 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 from spark_volcano._core import marks
 from spark_volcano._core.marks import Object
 from spark_volcano._core.views import Key, Pod, PodGroup
-from spark_volcano._diagnosis.explain import explain
 from spark_volcano._errors import SparkVolcanoError
 from spark_volcano._kube.client import ApiError, Client
-from spark_volcano._kube.resources import POD_GROUPS, PODS
+from spark_volcano._kube.resources import PODS
 from spark_volcano._protocol import quota
 from spark_volcano._protocol.outcome import Ending, Outcome
 from spark_volcano._protocol.state import Group
@@ -59,10 +58,11 @@ class Actions:
         metadata: Object = {"uid": group.uid} if force else {"resourceVersion": group.version}
         metadata |= {"annotations": dict(patch.annotations), "labels": dict(patch.labels)}
         metadata |= {"ownerReferences": list(patch.owners)} if patch.owners else {}
-        body = {"metadata": metadata, "spec": dict(patch.spec)}
+        body = {"metadata": metadata} | ({"spec": dict(patch.spec)} if patch.spec else {})
         body |= {"status": {"phase": patch.phase}} if patch.phase else {}
         try:
-            self._cache.groups.note(self._client.patch(POD_GROUPS, *group.key, body))
+            resource = self._cache.backend.groups
+            self._cache.groups.note(self._client.patch(resource, *group.key, body))
         except ApiError as error:
             if error.status not in (404, 409):
                 raise
@@ -80,6 +80,7 @@ class Actions:
             outcome = kept.outcome
         if group and outcome.needs_reason:
             with contextlib.suppress(SparkVolcanoError):
+                explain = self._cache.backend.explain
                 reason = explain(self._client, group, view.pods, discreet=self._shared).message
                 outcome = Outcome(outcome.ending, f"{outcome.message} Last reason: {reason}")
         if group and not view.ended:

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from spark_volcano._backends import DEFAULT
+from spark_volcano._backends.interface import Backend
 from spark_volcano._core import marks
 from spark_volcano._core.placement import Node
 from spark_volcano._core.views import Key, Pod, PodGroup, driver_among
@@ -55,13 +57,18 @@ class Cache:
         self._busy: dict[str, bool] = {}
         self._extra: dict[str, Informer[Any] | None] = {}
         self.failed = False
+        self.use(DEFAULT)
+
+    def use(self, backend: Backend) -> None:
+        """Before `start`. A cache has the jobs of one back end."""
+        self.backend, namespace, job = backend, self._namespace, self.job
         self.groups: Informer[PodGroup] = self._informer(
-            POD_GROUPS,
+            backend.groups,
             namespace,
-            read_group,
+            self._read_group,
             self._group_changed,
             lambda group: group.key,
-            labels="" if job else marks.GROUP_LABEL,
+            labels="" if job else backend.labels,
             fields=f"metadata.name={job}" if job else "",
         )
         self.pods: Informer[Pod] = self._informer(
@@ -70,7 +77,7 @@ class Cache:
             Pod.read,
             self._pod_changed,
             lambda pod: (pod.namespace, pod.job),
-            labels=selector(job) if job else marks.GROUP_LABEL,
+            labels=selector(job) if job else backend.labels,
         )
 
     def start(self) -> None:
@@ -163,6 +170,7 @@ class Cache:
 
     def _watch(self, kind: str, needed: bool, queue: str = "") -> Informer[Any] | None:
         """None if it is not needed, or not allowed."""
+        needed = needed and (self.backend.has_controller or kind in ("quotas", "peers"))
         if needed and kind not in self._extra:
             self._extra[kind] = next(filter(None, map(_started, self._choices(kind, queue))), None)
         elif not needed and self.job and (informer := self._extra.get(kind)):
@@ -177,7 +185,9 @@ class Cache:
             wake = functools.partial(self._wake_stages, _HANDING_OVER)
             yield make(QUOTAS, here, Quota.read, wake, lambda quota: quota.namespace)
         elif kind == "peers":
-            yield make(POD_GROUPS, here, read_group, functools.partial(self._wake_stages, ()))
+            wake, backend = functools.partial(self._wake_stages, ()), self.backend
+            ours = "" if backend.has_controller else backend.labels  # The line counts any group.
+            yield make(backend.groups, here, self._read_group, wake, labels=ours)
         elif kind == "held back":
             wake = functools.partial(self._wake_stages, [Stage.QUEUED])
             for scope in dict.fromkeys((None, here)):
@@ -188,6 +198,9 @@ class Cache:
         elif kind == "cordoned":
             wake = functools.partial(self._wake_stages, [Stage.HANDOVER])
             yield make(NODES, None, Node.read, wake, fields="spec.unschedulable=true")
+
+    def _read_group(self, stored: marks.Object) -> PodGroup:
+        return self.backend.read_group(stored) or PodGroup.read(stored)
 
     def _informer(
         self,
@@ -243,6 +256,7 @@ class Cache:
         key = pod.namespace, pod.job or ""
         seen = self.seen(key)
         seen.application_id = pod.application_id or seen.application_id
+        seen.ended = seen.ended or self.backend.refusal(pod)
         if pod.role == marks.DRIVER:
             seen.driver = pod
             seen.ended = seen.ended or driver_outcome(pod, deleted=deleted)

@@ -5,12 +5,13 @@ import json
 import time
 from collections.abc import Sequence
 
+from spark_volcano._backends import BACKENDS, find_group, shown_outcome
 from spark_volcano._core import marks
 from spark_volcano._core.views import Key, Pod, PodGroup, driver_among
 from spark_volcano._kube.client import ApiError, Client, back_off
-from spark_volcano._kube.resources import POD_GROUPS, PODS
+from spark_volcano._kube.resources import PODS
 from spark_volcano._protocol.outcome import CANCELLED, driver_outcome
-from spark_volcano._protocol.state import Group, read_group
+from spark_volcano._protocol.state import Group
 from spark_volcano._reconciler.cache import selector
 from spark_volcano._reconciler.history import History
 
@@ -21,9 +22,9 @@ _VANISHING = 45.0
 
 def read_job(client: Client, key: Key) -> tuple[PodGroup | None, list[Pod]]:
     """From the server, with no cache."""
-    stored = client.get(POD_GROUPS, *key)
+    group = find_group(client, key)
     pods = client.list(PODS, key[0], selector(key[1]))
-    return read_group(stored) if stored else None, list(map(Pod.read, pods))
+    return group, list(map(Pod.read, pods))
 
 
 def cancel_job(
@@ -33,7 +34,7 @@ def cancel_job(
     group, pods = read_job(client, key)
     if isinstance(group, Group) and keep_outcome:
         driver = driver_among(pods)
-        if not (outcome := group.outcome or driver_outcome(driver)):
+        if not (outcome := group.outcome or shown_outcome(BACKENDS[group.backend], pods)):
             outcome = CANCELLED
             notes = {marks.OUTCOME_ANNOTATION: json.dumps(outcome.dump())}
             _patch(client, group, {"metadata": {"uid": group.uid, "annotations": notes}})
@@ -69,8 +70,9 @@ def remove_job(
     removed = [f"pod/{pod.name}" for pod in doomed]
     # The group goes before its pods: with none left it would be admitted again, and reserve.
     if group and group.is_ours:
-        client.delete(POD_GROUPS, namespace, name, uid=group.uid)
-        removed.append(f"podgroup/{name}")
+        resource = BACKENDS[group.backend].groups
+        client.delete(resource, namespace, name, uid=group.uid)
+        removed.append(f"{resource.plural.removesuffix('s')}/{name}")
     for role in roles & {marks.PLACEHOLDER, marks.FENCE}:
         client.delete_all(PODS, namespace, selector(name, role), grace=0)
     executors = [pod for pod in doomed if pod.role == marks.EXECUTOR and pod.deleted is None]
@@ -83,7 +85,8 @@ def remove_job(
 
 def _must_go(pod: Pod, keep_executors: bool) -> bool:
     if pod.role == marks.DRIVER:
-        return driver_outcome(pod) is None
+        # One that its scheduler has failed has no result, and no log.
+        return driver_outcome(pod) is None or (pod.is_finished and pod.node is None)
     if pod.role == marks.EXECUTOR:
         return not (keep_executors and pod.spark.has_started)
     return pod.role in (marks.PLACEHOLDER, marks.FENCE)
@@ -101,7 +104,7 @@ def _stop_sidecars(client: Client, driver: Pod) -> None:
 
 def _patch(client: Client, target: Pod | PodGroup, body: marks.Object) -> None:
     try:
-        resource = PODS if isinstance(target, Pod) else POD_GROUPS
+        resource = PODS if isinstance(target, Pod) else BACKENDS[target.backend].groups
         client.patch(resource, target.namespace, target.name, body)
     except ApiError as error:
         if error.status not in (404, 409):

@@ -9,12 +9,13 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from spark_volcano._backends import BACKENDS
 from spark_volcano._core import marks
 from spark_volcano._core.marks import Object
 from spark_volcano._core.views import Key, Pod
 from spark_volcano._errors import WRONG_SHAPE
 from spark_volcano._kube.client import ApiError, Client, UnreachableError
-from spark_volcano._kube.resources import CONFIG_MAPS, POD_GROUPS, QUOTAS
+from spark_volcano._kube.resources import CONFIG_MAPS, QUOTAS
 from spark_volcano._protocol.outcome import Outcome
 from spark_volcano._protocol.state import Group
 
@@ -84,7 +85,7 @@ class History:
         body["data"] = {"job": json.dumps(stored)}
         if self._store(group, body, replace):
             # If the whole server is down, this waits for it, or fails the step.
-            self._client.get(POD_GROUPS, *group.key)
+            self._client.get(BACKENDS[group.backend].groups, *group.key)
             self._store(group, body, replace)
 
     def read(self, key: Key) -> EndedJob | None:

@@ -11,7 +11,7 @@ from spark_volcano._errors import ClusterError
 from spark_volcano._kube.client import Client
 from spark_volcano._kube.lease import is_held
 from spark_volcano._protocol import line, ownership
-from spark_volcano._protocol.decide import decide, orphaned_at
+from spark_volcano._protocol.decide import orphaned_at
 from spark_volcano._protocol.outcome import Ending, Outcome
 from spark_volcano._protocol.state import Group, Stage
 from spark_volcano._protocol.steps import Finish, Patch, Step
@@ -107,9 +107,10 @@ class Reconciler:
         if view.group is None and self.cache.groups.get(key):
             return view, Step()  # Not ours, or not readable.
         if view.group is None and not (seen.group or self.cache.job):
-            at = orphaned_at(view)
+            is_ours = all(pod.backend == self.cache.backend.name for pod in view.pods)
+            at = orphaned_at(view) if is_ours else None
             return view, Step(Finish(_ORPHANED)) if at and view.now >= at else Step(wake_at=at)
-        step = decide(view)
+        step = self.cache.backend.decide(view)
         if step.about_others and not self._stays and view.group and not view.group.is_hidden:
             step = dataclasses.replace(step, action=None)
         return view, step

@@ -18,7 +18,6 @@ from spark_volcano._job.signals import Trap
 from spark_volcano._planner.inputs import values
 from spark_volcano._planner.inputs.job import conf_of
 from spark_volcano._planner.model import JobPlan
-from spark_volcano._planner.output.render import write_templates
 from spark_volcano._protocol.submission import Launch
 from spark_volcano._session.driver import SessionDriver
 from spark_volcano._session.interrupted import interruptible
@@ -100,7 +99,7 @@ class LiveSession:
         return self._bound.is_set() and self._error is None and self.spark is not None
 
     def _wait(self, options: Mapping[str, str]) -> None:
-        added = self._new.conf | write_templates(self.plan, self._directory.name)
+        added = self._new.conf | self._new.write_template(self._directory.name)
         # Nothing can interrupt Spark's own wait for executors, so it is done here instead.
         added |= {REGISTRATION_WAIT: "0s", "spark.submit.deployMode": "client"}
         self._new.create(self._handle)

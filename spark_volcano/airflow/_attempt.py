@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 
+from spark_volcano._backends import BACKENDS, find_group
 from spark_volcano._core import marks
 from spark_volcano._core.report import Reporter
 from spark_volcano._core.views import Pod
@@ -16,7 +17,7 @@ from spark_volcano._job.output.masking import masked_for
 from spark_volcano._job.result import Result
 from spark_volcano._kube.client import Client
 from spark_volcano._kube.connection import connect
-from spark_volcano._kube.resources import POD_GROUPS, PODS
+from spark_volcano._kube.resources import PODS
 from spark_volcano._planner.build import plan_job
 from spark_volcano._planner.inputs import keys
 from spark_volcano._planner.model import JobPlan
@@ -74,7 +75,9 @@ class Attempt:
     def take_turn(self) -> None:
         """Submit the job whose place in line the trigger has kept."""
         assert self.saved is not None
-        launcher = self._launcher(plan_job(with_remote_templates(self._job), name=self.saved.name))
+        plan = plan_job(with_remote_templates(self._job), name=self.saved.name)
+        BACKENDS[plan.backend].measure(self._client(self.saved), plan)  # For the templates' sake.
+        launcher = self._launcher(plan)
         self._submit(self._handle(launcher), launcher, None, defers=True)
 
     def follow(self) -> None:
@@ -132,7 +135,7 @@ class Attempt:
                 self.submitted = self.has_ended = outcome.ending is Ending.EXITED
             # A spark-submit that was cut off may have left its driver without its files.
             elif found.submitted or driver.spark.has_started:
-                self.submitted = bool(client.get(POD_GROUPS, earlier.namespace, earlier.name))
+                self.submitted = bool(find_group(client, (earlier.namespace, earlier.name)))
         if self.submitted:
             state = "has ended" if self.has_ended else "is live"
             self.reporter.notice(f"Job {earlier.name} of an earlier try {state}: reattaching.")

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Protocol
 
+from spark_volcano._backends import BACKENDS
 from spark_volcano._core import marks
 from spark_volcano._kube.client import ApiError, Client
-from spark_volcano._kube.resources import POD_GROUPS, PODS
+from spark_volcano._kube.resources import PODS
 from spark_volcano._planner.inputs import keys
 from spark_volcano._planner.model import Job
 from spark_volcano.airflow._saved_job import SavedJob
@@ -93,7 +94,8 @@ class LabelMemory:
     def find(self, job: Job, connect: Connect) -> Earlier | None:
         client, ours = connect(SavedJob.of(job, "")), f"{_INSTANCE}={self._instance}"
         # A missing right, or a missing Volcano, is for preflight to name.
-        groups = client.list_if_allowed(POD_GROUPS, job.namespace, ours) or []
+        kinds = (backend.groups for backend in BACKENDS.values())
+        groups = [g for k in kinds for g in client.list_if_allowed(k, job.namespace, ours) or []]
         drivers = client.list_if_allowed(PODS, job.namespace, f"{ours},{marks.GROUP_LABEL}") or []
         found = [each["metadata"] for each in groups]
         found = [each for each in found if each["labels"].get(marks.GROUP_LABEL) == each["name"]]

@@ -1,8 +1,8 @@
 """Tells the user each new state of a job, and why it waits."""
 
+from spark_volcano._backends import BACKENDS
 from spark_volcano._core.report import Reporter
 from spark_volcano._core.views import Pod
-from spark_volcano._diagnosis.explain import explain
 from spark_volcano._errors import SparkVolcanoError
 from spark_volcano._kube.client import Client
 from spark_volcano._protocol.starting import is_starting, start_trouble
@@ -51,6 +51,7 @@ class Narrator:
             return self._next_look
         self._pause = min(self._pause * 2, _LONGEST_PAUSE)
         self._explained, self._next_look = state, view.now + self._pause
+        explain = BACKENDS[view.group.backend].explain
         try:
             reason = explain(self._client, view.group, view.pods).message
         except SparkVolcanoError as error:  # A failure to find out never fails the job.

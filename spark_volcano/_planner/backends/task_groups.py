@@ -48,7 +48,9 @@ def unreserved(pod: Object) -> Iterator[str]:
     yield from claims(spec)
     for container in spec["containers"]:
         for port in container.get("ports") or ():
-            if number := port.get("hostPort") or (spec.get("hostNetwork") and port["containerPort"]):
+            if number := port.get("hostPort") or (
+                spec.get("hostNetwork") and port["containerPort"]
+            ):
                 yield f"the host port {number}"
 
 

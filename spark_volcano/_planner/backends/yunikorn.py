@@ -77,7 +77,9 @@ class YuniKornPlanner:
             if key.name in conf and key.given(conf) is not None
         }
         notes = (keys.GROUP_ANNOTATION_PREFIX + n for n in conf.under(keys.GROUP_ANNOTATION_PREFIX))
-        refused |= {key: _NO_GROUP for key in (GROUP_FILE_KEY, GROUP_JSON_KEY, *notes) if key in conf}
+        refused |= {
+            key: _NO_GROUP for key in (GROUP_FILE_KEY, GROUP_JSON_KEY, *notes) if key in conf
+        }
         if keys.GANG.value(conf) == "admit":
             refused[keys.GANG.name] = "admits a gang only by reserving its room"
         for key, reason in refused.items():
