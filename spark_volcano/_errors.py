@@ -40,6 +40,12 @@ class QueueTimeoutError(SparkVolcanoError):
     exit_code = 75
 
 
+class MaxRuntimeError(SparkVolcanoError):
+    """The job was ended because it ran for longer than `spark.volcano.maxRuntime`."""
+
+    exit_code = 124
+
+
 class SubmitError(SparkVolcanoError):
     """spark-submit itself failed; `exit_code` is its status. Nothing is left."""
 

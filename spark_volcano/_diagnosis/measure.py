@@ -1,5 +1,6 @@
 """Sizes a job by server-side dry runs, so that what admission adds to its pods counts, once."""
 
+import contextlib
 import copy
 import json
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ from spark_volcano._protocol.record import Record
 from spark_volcano._text.redact import Redactor
 
 _BATCH_DELAY = "spark.kubernetes.allocation.batch.delay"
+_FROM_THE_CLASS = ("priority", "preemptionPolicy")
 _FIXES = {
     "already exists": "Delete that pod, or change spark.kubernetes.driver.pod.name.",
     "failed calling webhook": "Have the cluster's administrator restore that webhook.",
@@ -86,6 +88,9 @@ def measure(client: Client, plan: JobPlan) -> Measurement:
         mask_log=settings.mask_log,
         initial_executors=plan.initial_executors,
         batch_delay=conf_of(job).get_or(_BATCH_DELAY, values.milliseconds, 1.0),
+        priority=_priority(trial, plan.executor_pod, pods[EXECUTOR], group),
+        starvation_timeout=settings.starvation_timeout,
+        max_runtime=settings.max_runtime,
     )
     specs = [pod["spec"] for pod in pods.values()]
     return Measurement(record, specs, trial.problems, trial.exact)
@@ -152,27 +157,39 @@ class _Trial:
             self.problems.append(("error", f"The API server refuses the {role} pod: {text}. {fix}"))
 
 
+def _class_value(trial: _Trial, pod: Object, name: str) -> int | None:
+    """None if there is no such class. A pod's dry run tells those who may not read one."""
+    try:
+        found = trial.client.get(PRIORITY_CLASSES, None, name)
+        return None if found is None else int(found["value"])
+    except ApiError as error:
+        if error.status != 403:
+            raise
+    spec = {key: each for key, each in pod["spec"].items() if key not in _FROM_THE_CLASS}
+    try:
+        probe = pod | {"spec": spec | {"priorityClassName": name}}
+        return int(trial.create(probe)["spec"]["priority"])
+    except ApiError as error:
+        if "no PriorityClass" in str(error):
+            return None
+        raise
+
+
+def _priority(trial: _Trial, planned: Object, admitted: Object, group: Object) -> int:
+    """The group's. Admission gives the same to a pod of its class, or of none if it has none."""
+    name = group.get("priorityClassName")
+    if planned["spec"].get("priorityClassName") == name and "priority" in admitted["spec"]:
+        return int(admitted["spec"]["priority"])
+    with contextlib.suppress(ApiError):
+        return (_class_value(trial, admitted, name) if name else None) or 0
+    return 0
+
+
 def _handover_class(trial: _Trial, pod: Object, name: str, own: str | None) -> str | None:
     """`name`, unless it is missing or might lower the group."""
-
-    def value(of: str) -> int | None:
-        """None if there is no such class. A pod's dry run tells those who may not read one."""
-        try:
-            found = trial.client.get(PRIORITY_CLASSES, None, of)
-            return None if found is None else int(found["value"])
-        except ApiError as error:
-            if error.status != 403:
-                raise
-        try:
-            probe = pod | {"spec": pod["spec"] | {"priorityClassName": of}}
-            return int(trial.create(probe)["spec"]["priority"])
-        except ApiError as error:
-            if "no PriorityClass" in str(error):
-                return None
-            raise
-
     try:
-        raised, usual = value(name), (value(own) if own else None) or 0
+        raised = _class_value(trial, pod, name)
+        usual = (_class_value(trial, pod, own) if own else None) or 0
     except ApiError:
         return None if own else name  # Volcano gives a class that is missing the default value.
     if raised is None:

@@ -128,6 +128,8 @@ def _settings(job: Job, gang: Literal["reserve", "admit"] | None) -> Settings:
         ),
         dynamic_allocation=in_driver.get_or(sizing.DYNAMIC_ALLOCATION, values.boolean, False),
         mask_log=keys.MASK_LOG.value(conf),
+        starvation_timeout=keys.STARVATION_TIMEOUT.given(conf),
+        max_runtime=keys.MAX_RUNTIME.given(conf),
     )
 
 

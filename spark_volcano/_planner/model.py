@@ -66,6 +66,8 @@ class Settings:
     dynamic_allocation: bool
     mask_log: bool = True
     """Whether secrets are masked in the driver's output. Our own messages always mask them."""
+    starvation_timeout: float | None = None
+    max_runtime: float | None = None
 
 
 @dataclass(frozen=True)

@@ -239,6 +239,7 @@ _IN_ANY_STAGE = (
     watchdogs.watch_images,
     watchdogs.watch_creation,
     watchdogs.watch_submitter,
+    watchdogs.watch_runtime,
     line.hide_or_show,
     line.report_held_back,
 )

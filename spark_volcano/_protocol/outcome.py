@@ -13,6 +13,7 @@ class Ending(Enum):
     LOST = "lost"
     CANCELLED = "cancelled"
     TIMED_OUT = "timed out"
+    OVERRAN = "overran"
     NOT_SUBMITTED = "not submitted"
     NO_SCHEDULER = "no scheduler"
 
@@ -43,6 +44,7 @@ class Outcome:
             Ending.LOST: _errors.DriverLostError(self.message),
             Ending.CANCELLED: _errors.DriverLostError(self.message),
             Ending.TIMED_OUT: _errors.QueueTimeoutError(self.message),
+            Ending.OVERRAN: _errors.MaxRuntimeError(self.message),
             Ending.NOT_SUBMITTED: _errors.SubmitError(self.message, self.exit_code),
             Ending.NO_SCHEDULER: _errors.PreflightError(self.message),
         }[self.ending]

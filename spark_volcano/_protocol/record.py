@@ -54,6 +54,10 @@ class Record:
     """How many the conf makes Spark ask for at start."""
     batch_delay: float = 1.0
     """Between two of Spark's batches of executors."""
+    priority: int | None = None
+    """The value of `priority_class`. The first release gave none, and its jobs join no line."""
+    starvation_timeout: float | None = None
+    max_runtime: float | None = None
 
     @property
     def placeholder_pod(self) -> Object:
@@ -106,8 +110,10 @@ class Record:
         record = cls(**fields)
         parse_resources(record.min_resources)
         counts = record.executors, record.min_member, record.initial_executors or 0
-        times = record.handover_timeout, record.queue_timeout or 0, record.batch_delay
-        if not all(type(each) is int for each in counts) or not all(each >= 0 for each in times):
+        limits = record.queue_timeout, record.starvation_timeout, record.max_runtime
+        times = record.handover_timeout, record.batch_delay, *(each or 0 for each in limits)
+        whole = all(type(each) is int for each in (*counts, record.priority or 0))
+        if not whole or not all(each >= 0 for each in times):
             raise ValueError("not a number")
         if record.executors > MAX_GANG_EXECUTORS:
             raise ValueError("too large")

@@ -77,5 +77,27 @@ def watch_submitter(view: View, group: Group) -> Step:
     return _lost(f"The job is abandoned: its submitter has been silent for {silence}.")
 
 
+def watch_runtime(view: View, group: Group) -> Step:
+    """Others were let start, or made to wait, on the strength of the declared limit."""
+    limit, began = group.record.max_runtime, running_since(view, group)
+    if limit is None or began is None:
+        return Step()
+    if view.now < began + limit:
+        return Step(wake_at=began + limit)
+    message = (
+        f"The job was ended after {describe_duration(limit)} (spark.volcano.maxRuntime). "
+        "Raise that limit, or remove it."
+    )
+    return Step(Finish(Outcome(Ending.OVERRAN, message)))
+
+
+def running_since(view: View, group: Group) -> float | None:
+    """When `maxRuntime` began to count: in client mode, not before the gang has its room."""
+    if not group.record.cluster_mode:
+        return group.since if group.stage is Stage.RUNNING else None
+    started = view.driver.spark.started if view.driver else None
+    return started and started + 1  # The kubelet drops the fraction of a second.
+
+
 def _lost(message: str, *, needs_reason: bool = False) -> Step:
     return Step(Finish(Outcome(Ending.LOST, message, needs_reason=needs_reason)))

@@ -40,6 +40,7 @@ _ERROR_OF_STATUS = {
         _errors.ClusterError,
         _errors.DriverLostError,
         _errors.InputError,
+        _errors.MaxRuntimeError,
         _errors.PreflightError,
         _errors.QueueTimeoutError,
     )

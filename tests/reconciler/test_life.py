@@ -3,7 +3,13 @@
 import pytest
 
 from spark_volcano._core.marks import DRIVER, EXECUTOR, PLACEHOLDER
-from spark_volcano._errors import DriverLostError, PreflightError, QueueTimeoutError, SubmitError
+from spark_volcano._errors import (
+    DriverLostError,
+    MaxRuntimeError,
+    PreflightError,
+    QueueTimeoutError,
+    SubmitError,
+)
 from spark_volcano._job.handle import Until
 from spark_volcano._protocol.outcome import Ending
 from spark_volcano._reconciler.ending import SIDECAR_GRACE, cancel_job
@@ -203,6 +209,24 @@ def test_a_client_mode_job_runs_once_its_executors_are_bound_and_ends_with_its_d
     cluster.settle()
     assert job.task.result().exit_code == job.kept.outcome.status == 4
     assert job.is_gone
+
+
+@pytest.mark.parametrize("mode", ["cluster", "client"])
+def test_a_job_is_ended_at_its_max_runtime_and_its_wait_does_not_count(cluster, mode):
+    job = cluster.submit(f"--deploy-mode {mode} spark.volcano.maxRuntime=1m")
+    cluster.run(90)
+    if mode == "cluster":
+        job.run()
+    else:
+        job.ask().bind(EXECUTOR, "a", "b")
+
+    cluster.run(59.5)
+    assert job.stage == "running"
+    cluster.run(4)
+    with pytest.raises(MaxRuntimeError, match=r"ended after 1m00s \(spark.volcano.maxRuntime\)"):
+        job.task.result()
+    assert job.is_gone
+    assert (job.kept.outcome.ending, job.kept.outcome.status) == (Ending.OVERRAN, 124)
 
 
 def test_a_watch_that_lags_ends_no_job(cluster):

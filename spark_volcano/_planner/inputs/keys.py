@@ -41,6 +41,8 @@ GANG: Key[Literal["reserve", "admit"]] = Key(
     f"{PREFIX}gang", values.one_of("reserve", "admit"), "reserve"
 )
 QUEUE_TIMEOUT = Key(f"{PREFIX}queueTimeout", values.seconds, clearable=True)
+STARVATION_TIMEOUT = Key(f"{PREFIX}starvationTimeout", values.seconds, clearable=True)
+MAX_RUNTIME = Key(f"{PREFIX}maxRuntime", values.seconds, clearable=True)
 PRIORITY_CLASS = Key(f"{PREFIX}priorityClassName", values.object_name, clearable=True)
 ROLE_PRIORITY_CLASS = {
     role: Key(f"{PREFIX}{role}.priorityClassName", values.object_name, clearable=True)
@@ -73,6 +75,8 @@ KEYS: tuple[Key[Any], ...] = (
     MIN_EXECUTORS,
     GANG,
     QUEUE_TIMEOUT,
+    STARVATION_TIMEOUT,
+    MAX_RUNTIME,
     PRIORITY_CLASS,
     *ROLE_PRIORITY_CLASS.values(),
     *PREEMPTABLE.values(),
