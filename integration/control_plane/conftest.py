@@ -5,9 +5,11 @@ import pytest
 from integration.cluster.kube_scheduler import run_kube_scheduler
 from integration.cluster.proxy import Proxy
 from integration.cluster.simulated import simulated_cluster
-from integration.install import CHECKOUT
+from integration.install import CHECKOUT, ON_YUNIKORN
 from integration.standin.drivers import Drivers
 from integration.standin.jobs import Jobs
+
+collect_ignore = [] if ON_YUNIKORN else ["test_yunikorn.py"]
 
 
 @pytest.fixture(scope="session")

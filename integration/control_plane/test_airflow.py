@@ -7,6 +7,7 @@ import signal
 import pytest
 
 from integration import install
+from integration.cluster.namespace import GROUPS
 from integration.cluster.scratch import Scratch
 from integration.real_airflow.server import HAS_STORE, IS_2, OTHER, Airflow, crash, send
 from integration.standin.jobs import Jobs
@@ -49,7 +50,7 @@ class Run:
         self.task = airflow.trigger(dag, conf=keys, **conf)
 
     def groups(self):
-        return self._namespace.list("podgroups", self._tagged)
+        return self._namespace.list(GROUPS, self._tagged)
 
     def drivers(self):
         return self._namespace.pods(f"{self._tagged},spark-role=driver")
@@ -74,7 +75,7 @@ def start(airflow, site):
     try:
         site.assert_nothing_left(30)
     finally:
-        for resource in ("resourcequotas", "podgroups", "pods"):
+        for resource in ("resourcequotas", GROUPS, "pods"):
             site.namespace.delete_all(resource)
 
 

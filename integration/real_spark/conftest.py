@@ -8,6 +8,9 @@ import yaml
 
 from integration.cluster.admin import Admin
 from integration.cluster.spark_env import ADMIN_VARIABLE, read_conf_dir, write_conf_dir
+from integration.install import ON_YUNIKORN
+
+collect_ignore = [] if ON_YUNIKORN else ["test_yunikorn.py"]
 
 
 @pytest.fixture(scope="session")

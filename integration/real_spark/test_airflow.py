@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from integration.cluster.namespace import GROUPS
 from integration.cluster.scratch import Scratch
 from integration.cluster.spark_env import ADMIN_VARIABLE, read_conf_dir, write_conf_dir
 from integration.install import CHECKOUT
@@ -40,13 +41,13 @@ def nothing_is_left(namespace):
     def only_results():
         pods = namespace.pods()
         ended = all(pod["status"]["phase"] in ("Succeeded", "Failed") for pod in pods)
-        return ended and pods == drivers(namespace) and not namespace.list("podgroups")
+        return ended and pods == drivers(namespace) and not namespace.groups()
 
     yield
     try:
         namespace.wait(only_results, "all but finished drivers to go", 60)
     finally:
-        for resource in ("podgroups", "pods"):
+        for resource in (GROUPS, "pods"):
             namespace.delete_all(resource)
 
 

@@ -236,10 +236,7 @@ _STAGES = {
     Stage.RUNNING: _running,
 }
 _IN_ANY_STAGE = (
-    watchdogs.watch_images,
-    watchdogs.watch_creation,
-    watchdogs.watch_submitter,
-    watchdogs.watch_runtime,
+    *watchdogs.ALL,
     line.hide_or_show,
     line.report_held_back,
 )
@@ -288,5 +285,4 @@ def _merged(first: Step, then: Step) -> Step:
 
 
 # What holds under any scheduler.
-WATCHDOGS = tuple(each for each in _IN_ANY_STAGE if each in vars(watchdogs).values())
 await_quota, running, wait, settled_at, merged = _quota, _running, _wait, _settled_at, _merged

@@ -99,5 +99,8 @@ def running_since(view: View, group: Group) -> float | None:
     return started and started + 1  # The kubelet drops the fraction of a second.
 
 
+ALL = (watch_images, watch_creation, watch_submitter, watch_runtime)
+
+
 def _lost(message: str, *, needs_reason: bool = False) -> Step:
     return Step(Finish(Outcome(Ending.LOST, message, needs_reason=needs_reason)))

@@ -7,6 +7,7 @@ from spark_volcano._core import marks
 from spark_volcano._core.quantity import describe_executors
 from spark_volcano._core.times import describe_duration
 from spark_volcano._protocol import decide as shared
+from spark_volcano._protocol import watchdogs
 from spark_volcano._protocol.outcome import Ending, Outcome
 from spark_volcano._protocol.state import Group, Stage
 from spark_volcano._protocol.steps import Finish, Step, enter
@@ -30,7 +31,7 @@ def decide(view: View) -> Step:
     if outcome := group.outcome or view.ended:
         return Step(Finish(outcome))
     step = Step()
-    for check in (_STAGES[group.stage], *shared.WATCHDOGS):
+    for check in (_STAGES[group.stage], *watchdogs.ALL):
         if step.action is None:
             step = shared.merged(step, check(view, group))
     return step

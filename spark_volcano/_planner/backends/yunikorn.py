@@ -37,6 +37,7 @@ _HONOURED = {
         keys.MIN_EXECUTORS,
         keys.GANG,
         keys.QUEUE_TIMEOUT,
+        keys.MAX_RUNTIME,
         keys.PRIORITY_CLASS,
         *keys.ROLE_PRIORITY_CLASS.values(),
         *keys.PREEMPTABLE.values(),
@@ -46,14 +47,14 @@ _HONOURED = {
         keys.MASK_LOG,
         keys.SPARK_VERSION,
     )
-} | {f"{keys.PREFIX}maxRuntime"}
+}
 """Any other key is refused, so a new one is never ignored."""
 _NO_TOPOLOGY = "knows no network topology. Use a podAffinity in the pod template"
 _REASONS = {
     keys.TOPOLOGY_MODE.name: _NO_TOPOLOGY,
     keys.TOPOLOGY_TIER.name: _NO_TOPOLOGY,
     keys.HANDOVER_PRIORITY_CLASS.name: "swaps its own placeholders, and needs no priority for it",
-    f"{keys.PREFIX}starvationTimeout": "orders its queues itself, and no job can be hidden from it",
+    keys.STARVATION_TIMEOUT.name: "orders its queues itself, and no job can be hidden from it",
 }
 _NO_GROUP = "has no PodGroup"
 _OURS_TO_SET = {
