@@ -17,6 +17,7 @@ from spark_volcano._protocol.state import UNREADABLE, Group, Stage
 from spark_volcano._protocol.steps import Finish, Step
 from spark_volcano._protocol.view import View
 from spark_volcano._reconciler.cache import Cache
+from spark_volcano._reconciler.history import History
 from spark_volcano._reconciler.reconciler import Reconciler
 
 _FOLLOW_THROUGH = 6.0
@@ -37,6 +38,9 @@ def collect(client: Client, namespace: str | None, *, dry_run: bool) -> Iterator
     """Yields each chore once it is done."""
     for backend, _ in list_groups(client, namespace):
         yield from _collect(client, backend, namespace, dry_run)
+    history = History(client)
+    for name in () if dry_run else [namespace] if namespace else history.namespaces():
+        history.prune(name)
 
 
 def _collect(
@@ -55,9 +59,6 @@ def _collect(
         yield from () if dry_run else _carry_out(reconciler, keys)
     finally:
         cache.stop()
-    history = reconciler.actions.history
-    for name in () if dry_run else [namespace] if namespace else history.namespaces():
-        history.prune(name)
     for probe in stale_probes(client, backend.probes, namespace):
         if not dry_run:
             client.delete(backend.probes, *probe.key, uid=probe.uid)

@@ -95,6 +95,18 @@ def _starting(view: View, group: Group) -> Step:
     )
 
 
+def _running(view: View, group: Group) -> Step:
+    """YuniKorn forgets an application that has no pod, and reserves its gang anew for the next."""
+    frees_at = None
+    if any(pod.created > group.since for pod in view.placeholders):
+        # Without all of them the executors that have come would never start.
+        frees_at = math.inf if view.waiting_executors else shared.settled_at(view, group)
+        if view.now < frees_at:
+            own = [pod for pod in view.pods if pod.role != marks.PLACEHOLDER]
+            view = dataclasses.replace(view, pods=own)
+    return shared.running(view, group).waking(None if frees_at == math.inf else frees_at)
+
+
 def _enter(stage: Stage, view: View, group: Group) -> Step:
     return Step(enter(stage, group, view.now))
 
@@ -105,5 +117,5 @@ _STAGES = {
     Stage.QUEUED: _queued,
     Stage.HANDOVER: _starting,
     Stage.STARTING: _starting,
-    Stage.RUNNING: shared.running,
+    Stage.RUNNING: _running,
 }

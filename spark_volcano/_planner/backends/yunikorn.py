@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections.abc import Mapping
+from typing import Any
 
 from spark_volcano._core import marks, names
 from spark_volcano._core.marks import DRIVER, EXECUTOR, Object
@@ -30,24 +31,21 @@ _QUEUE_MARKS = (QUEUE, "queue", marks.VOLCANO_QUEUE_ANNOTATION)
 _PARTIAL_HOLD = 900.0
 """YuniKorn's own default for how long part of a gang may hold room."""
 
-_HONOURED = {
-    key.name
-    for key in (
-        keys.QUEUE,
-        keys.MIN_EXECUTORS,
-        keys.GANG,
-        keys.QUEUE_TIMEOUT,
-        keys.MAX_RUNTIME,
-        keys.PRIORITY_CLASS,
-        *keys.ROLE_PRIORITY_CLASS.values(),
-        *keys.PREEMPTABLE.values(),
-        *keys.TOLERATIONS.values(),
-        keys.HANDOVER_TIMEOUT,
-        keys.ON_SIGNAL,
-        keys.MASK_LOG,
-        keys.SPARK_VERSION,
-    )
-}
+_HONOURED: tuple[keys.Key[Any], ...] = (
+    keys.QUEUE,
+    keys.MIN_EXECUTORS,
+    keys.GANG,
+    keys.QUEUE_TIMEOUT,
+    keys.MAX_RUNTIME,
+    keys.PRIORITY_CLASS,
+    *keys.ROLE_PRIORITY_CLASS.values(),
+    *keys.PREEMPTABLE.values(),
+    *keys.TOLERATIONS.values(),
+    keys.HANDOVER_TIMEOUT,
+    keys.ON_SIGNAL,
+    keys.MASK_LOG,
+    keys.SPARK_VERSION,
+)
 """Any other key is refused, so a new one is never ignored."""
 _NO_TOPOLOGY = "knows no network topology. Use a podAffinity in the pod template"
 _REASONS = {
@@ -71,7 +69,7 @@ class YuniKornPlanner:
 
     def check_keys(self, job: Job) -> None:
         conf = conf_of(job)
-        others = (key for key in keys.KEYS if key.name not in _HONOURED)
+        others = (key for key in keys.KEYS if key not in _HONOURED)
         refused = {
             key.name: _REASONS.get(key.name, "has nothing like it")
             for key in others
