@@ -1,4 +1,4 @@
-# The handover's priority class, and two examples.
+# The handover's priority class, and three examples.
 #
 # A group takes this class for the seconds in which executors replace its placeholders, so that
 # no waiting job of its queue takes the freed room. Keep it above every class that jobs use.
@@ -10,7 +10,15 @@ value: 1000000000
 preemptionPolicy: Never
 description: For PodGroups while executors replace placeholders. Not for pods.
 ---
-# Examples for spark.volcano.priorityClassName.
+# Examples for spark.volcano.priorityClassName. Only this first one evicts, where Volcano has
+# `preempt` or `reclaim` on. Jobs of the other two only go earlier or later in their queue.
+apiVersion: scheduling.k8s.io/v1
+kind: PriorityClass
+metadata:
+  name: spark-urgent
+value: 3000
+preemptionPolicy: PreemptLowerPriority
+---
 apiVersion: scheduling.k8s.io/v1
 kind: PriorityClass
 metadata:

@@ -7,6 +7,8 @@ from spark_volcano._cli.options import Parser, locate
 from spark_volcano._controller.replica import Replica
 from spark_volcano._core.names import is_dns_label
 from spark_volcano._errors import InputError
+from spark_volcano._planner.inputs import values
+from spark_volcano._protocol.census import Patience
 
 
 def controller_parser() -> Parser:
@@ -21,6 +23,14 @@ def controller_parser() -> Parser:
         metavar="NAMESPACE",
         help="where replicas elect their leader (default: the pod's or context's, else that of -n)",
     )
+    parser.add_argument(
+        "--starvation-timeout",
+        metavar="TIME",
+        help="for jobs that set no spark.volcano.starvationTimeout (default: 30m)",
+    )
+    parser.add_argument(
+        "--min-starvation-timeout", metavar="TIME", help="the least that a job gets (default: none)"
+    )
     return parser
 
 
@@ -28,6 +38,7 @@ def controller_command(argv: Sequence[str]) -> int:
     flags = controller_parser().parse_args(argv)
     if flags.lease_namespace is not None and not is_dns_label(flags.lease_namespace):
         raise InputError(f"--lease-namespace {flags.lease_namespace!r} is no namespace's name.")
+    patience = _patience(flags.starvation_timeout, flags.min_starvation_timeout)
     client, namespace = locate(flags)
     handler = logging.StreamHandler()
     handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
@@ -39,7 +50,22 @@ def controller_command(argv: Sequence[str]) -> int:
     served = None if flags.all_namespaces else namespace
     home = flags.lease_namespace or client.credentials.namespace or served or "default"
     try:
-        Replica(client, served, home).run()
+        Replica(client, served, home, patience).run()
     except SystemExit:  # A signal is how a controller is meant to end.
         logger.info("Stopped.")
     return 0
+
+
+def _patience(default: str | None, least: str | None) -> Patience:
+    def seconds(flag: str, text: str) -> float:
+        try:
+            return values.seconds(text)
+        except ValueError as error:
+            raise InputError(f"--{flag} {text!r}: {error}") from None
+
+    minimum = 0.0 if least is None else seconds("min-starvation-timeout", least)
+    if default is None:
+        return Patience(least=minimum)
+    if (usual := seconds("starvation-timeout", default)) < minimum:
+        raise InputError("--starvation-timeout is below --min-starvation-timeout. Raise it.")
+    return Patience(usual, minimum)

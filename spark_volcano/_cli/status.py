@@ -36,9 +36,13 @@ def status_command(argv: Sequence[str]) -> int:
         return 0
     if report["jobs"]:
         head = ("NAMESPACE", "NAME", "QUEUE", "PHASE", "GANG", "BOUND", "WAITED", "OUTCOME")
-        rows = [head, *map(_job_row, report["jobs"])]
+        rows: list[tuple[str, ...]] = [head, *map(_job_row, report["jobs"])]
         columns = slice(0 if flags.all_namespaces else 1, None if flags.all else -1)
-        print_table([row[columns] for row in rows])
+        rows = [row[columns] for row in rows]
+        if any(job["line"] for job in report["jobs"]):
+            cells = [("PLACE", "BEHIND", "STARTS"), *map(_line_cells, report["jobs"])]
+            rows = [(*row, *more) for row, more in zip(rows, cells, strict=True)]
+        print_table(rows)
     else:
         print("No jobs." if flags.all_namespaces else f"No jobs in namespace {namespace}.")
     print()
@@ -61,6 +65,13 @@ def _job_row(job: Object) -> tuple[str, ...]:
         describe_duration(job["waitedSeconds"]),
         f"{job['outcome']} ({job['exitCode']})" if job["outcome"] else "-",
     )
+
+
+def _line_cells(job: Object) -> tuple[str, str, str]:
+    if not (line := job["line"]):
+        return "-", "-", "-"
+    behind = (line["behind"] or "-").removeprefix(f"{job['namespace']}/")
+    return f"{line['position']}/{line['length']}", behind, line["expectedStart"] or "-"
 
 
 def _queue_row(queue: Object) -> tuple[str, ...]:

@@ -4,10 +4,12 @@ import logging
 import random
 import threading
 
+from spark_volcano._controller import line
 from spark_volcano._controller.work_queue import WorkQueue
 from spark_volcano._core.views import Key
 from spark_volcano._errors import SparkVolcanoError
 from spark_volcano._kube.client import Client
+from spark_volcano._protocol.census import Patience
 from spark_volcano._protocol.state import Group, Stage
 from spark_volcano._reconciler.cache import Cache
 from spark_volcano._reconciler.reconciler import Pass, Reconciler
@@ -21,10 +23,13 @@ _LAST_STEPS = 3.0
 
 
 class Leader:
-    def __init__(self, client: Client, namespace: str | None, owner: str) -> None:
+    def __init__(
+        self, client: Client, namespace: str | None, owner: str, patience: Patience
+    ) -> None:
         self._client = client
         self.queue = WorkQueue(client.now, _FOR_ONE_NAMESPACE)
-        self.cache = Cache(client, namespace, self.queue.add)
+        self.cache = Cache(client, namespace, self._wake)
+        self._line = line.Line(client, namespace, self.cache, self.queue.add, patience)
         self.reconciler = Reconciler(client, self.cache, owner)
         self._failures: dict[Key, tuple[float, float]] = {}
         """The last pause of each job whose step has failed, and when it ends."""
@@ -33,6 +38,7 @@ class Leader:
 
     def start(self) -> None:
         self.cache.start()
+        self._line.start()
         for worker in self._workers:
             worker.start()
 
@@ -42,6 +48,7 @@ class Leader:
         for worker in filter(threading.Thread.is_alive, self._workers):
             worker.join(max(0.0, give_up - self._client.now()))
         self.cache.stop()
+        self._line.stop()
 
     def work_on(self, key: Key) -> float | None:
         """One step. Whatever goes wrong costs only this job, and only a pause."""
@@ -49,6 +56,8 @@ class Leader:
         if self._client.now() < not_before:
             return not_before
         try:
+            if key == line.KEY:
+                return self._line.reorder()
             done = self.reconciler.reconcile(key)
             if done.failure:
                 raise done.failure
@@ -61,6 +70,10 @@ class Leader:
             return self._failures[key][1]
         self._failures.pop(key, None)
         return done.again_at
+
+    def _wake(self, key: Key) -> None:
+        self.queue.add(key)
+        self._line.touch(key)
 
     def _work(self) -> None:
         while key := self.queue.get():

@@ -15,6 +15,7 @@ from spark_volcano._errors import ClusterError, PreflightError
 from spark_volcano._kube import lease
 from spark_volcano._kube.client import ApiError, Client
 from spark_volcano._protocol import ownership
+from spark_volcano._protocol.census import Patience
 
 _LOG = logging.getLogger("spark_volcano.controller")
 _PATIENCE = 2.0
@@ -23,9 +24,15 @@ _TO_WATCH = dict.fromkeys(("podgroups.scheduling.volcano.sh", "pods"), ("list", 
 
 
 class Replica:
-    def __init__(self, client: Client, namespace: str | None, lease_namespace: str) -> None:
+    def __init__(
+        self,
+        client: Client,
+        namespace: str | None,
+        lease_namespace: str,
+        patience: Patience,
+    ) -> None:
         """Without a `namespace` it is for the whole cluster."""
-        self._client, self._namespace = client, namespace
+        self._client, self._namespace, self._patience = client, namespace, patience
         self._owner = ownership.controller(lease_namespace, namespace)
         identity = f"{socket.gethostname()}_{secrets.token_hex(4)}"
         self._lease = lease.Lease(client, *ownership.lease_of(self._owner), identity)
@@ -88,7 +95,7 @@ class Replica:
             if self.leader:
                 self.leader.reconciler.actions.history.prune_everywhere()
             elif leads:
-                self.leader = Leader(self._client, self._namespace, self._owner)
+                self.leader = Leader(self._client, self._namespace, self._owner, self._patience)
                 self.leader.start()
                 where = f"namespace {self._namespace}" if self._namespace else "all namespaces"
                 _LOG.info("Leading, for %s.", where)

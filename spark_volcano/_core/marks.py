@@ -16,6 +16,8 @@ FENCE = "fence"
 
 HELD_BACK_LABEL = "spark-volcano/claim"
 """On a group that only its queue's share holds back: when it said so, in seconds since 1970."""
+BARE_LABEL = "spark-volcano/bare"
+"""On a group that waits with no placeholders: since when, in seconds since 1970."""
 EXPIRES_LABEL = "spark-volcano/expires"
 """On the ConfigMap with an ended job's outcome: when it may go, in seconds since 1970."""
 
@@ -39,6 +41,8 @@ SHARE_RETRY_ANNOTATION = "spark-volcano/share-retry"
 QUEUE_ANNOTATION = "spark-volcano/queue"
 """On a hidden group: its real queue."""
 HIDDEN_UNTIL_ANNOTATION = "spark-volcano/hidden-until"
+PLACE_ANNOTATION = "spark-volcano/place"
+"""On a waiting group: what the controller's line has for it, as JSON. It is only for telling."""
 
 VOLCANO_GROUP_ANNOTATION = "scheduling.k8s.io/group-name"
 VOLCANO_QUEUE_ANNOTATION = "scheduling.volcano.sh/queue-name"

@@ -67,6 +67,8 @@ class Pod:
     annotations: Mapping[str, str]
     """Only those that we read."""
     placement: Placement
+    never_preempts: str | None
+    """Its priority class, if that has the policy `Never`."""
     gates: Sequence[str]
     node: str | None
     lifetime: int | None
@@ -101,6 +103,9 @@ class Pod:
             application_id=labels.get("spark-app-selector"),
             annotations={key: notes[key] for key in _POD_ANNOTATIONS if key in notes},
             placement=Placement.of(spec),
+            never_preempts=(
+                spec.get("priorityClassName") if spec.get("preemptionPolicy") == "Never" else None
+            ),
             gates=tuple(gate["name"] for gate in spec.get("schedulingGates") or ()),
             node=spec.get("nodeName") or None,
             lifetime=spec.get("activeDeadlineSeconds"),
@@ -170,6 +175,8 @@ class PodGroup:
     min_resources: Mapping[str, str]
     phase: str
     """Volcano's. Empty until its scheduler has seen the group."""
+    running: int
+    """Its pods that run, by Volcano's count."""
 
     @staticmethod
     def read(stored: Object) -> "PodGroup":
@@ -190,6 +197,7 @@ class PodGroup:
             min_task_member=spec.get("minTaskMember") or {},
             min_resources=spec.get("minResources") or {},
             phase=(stored.get("status") or {}).get("phase") or "",
+            running=(stored.get("status") or {}).get("running") or 0,
         )
 
     @property

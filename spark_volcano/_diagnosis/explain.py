@@ -20,7 +20,9 @@ from spark_volcano._core.quantity import (
 from spark_volcano._core.times import describe_duration
 from spark_volcano._core.views import Pod, PodGroup
 from spark_volcano._diagnosis import nodes, queues
+from spark_volcano._diagnosis.standing import standings
 from spark_volcano._kube.client import Client
+from spark_volcano._kube.lease import is_held
 from spark_volcano._kube.resources import EVENTS, NODES, POD_GROUPS, QUEUES, QUOTAS
 from spark_volcano._protocol import ownership, quota
 from spark_volcano._protocol.line import blames_nodes, foreign_gate
@@ -31,6 +33,7 @@ from spark_volcano._protocol.surprises import surprise
 from spark_volcano._protocol.view import STALE, Quota, View
 
 _NAMED = 5
+_FOR_ROOM = ("queue-full", "cluster-full", "fair-share", "no-room")
 _UNSEEN = 10.0
 """Seconds after which a scheduler that runs has looked at a new group."""
 
@@ -58,9 +61,58 @@ def explain(
             return Explanation("image", f"pod {pod.name} cannot start: {trouble[0]}")
     if ours and (found := _by_stage(client, view, ours)):
         return found
+    if ours and ours.stage is Stage.QUEUED and not bound and (waiting or ours.is_hidden):
+        return _in_line(client, view, ours, discreet)
     if not waiting:
         return _nothing_waits(client, group, pods, bound, discreet)
+    return _pods_wait(client, view, group, discreet)
 
+
+def _in_line(client: Client, view: View, group: Group, discreet: bool) -> Explanation:
+    others = [g for g in queues.visible_groups(client, group.namespace) if g.key != group.key]
+    groups = [*others, group]
+    standing = standings(groups)[group.key]
+    if discreet and standing.behind and standing.behind[0] != group.namespace:
+        standing = dataclasses.replace(standing, behind=None)
+    if standing.hidden:
+        found = Explanation("line", standing.why_hidden())
+        if not ownership.is_controller(group.owner) or not _is_led(client, group):
+            advice = f"if this lasts, `spark-volcano attach {group.name}` or `gc` brings it back"
+            found = Explanation("line", f"{found.message} ({advice})")
+    else:
+        found = _pods_wait(client, view, group, discreet, groups)
+    parts = found.message, standing.describe(view.now), _eviction_limits(view, group, found, groups)
+    return Explanation(found.cause, "; ".join(filter(None, parts)))
+
+
+def _is_led(client: Client, group: Group) -> bool:
+    return is_held(client, *ownership.lease_of(group.owner or "")) is not False
+
+
+def _eviction_limits(
+    view: View, group: Group, found: Explanation, groups: Sequence[PodGroup]
+) -> str:
+    """For a job that may expect to evict others: it outranks one that runs."""
+    own = group.record.priority or 0
+    running = (each for each in groups if isinstance(each, Group) and each.is_placed)
+    if found.cause not in _FOR_ROOM or not any(
+        (each.record.priority or 0) < own for each in running
+    ):
+        return ""
+    if name := next((pod.never_preempts for pod in view.pods if pod.never_preempts), None):
+        return f"it evicts nothing, since its priority class {name} has preemptionPolicy Never"
+    return (
+        "it evicts only where Volcano has `preempt` or `reclaim` on, and only executors above a "
+        "job's spark.volcano.minExecutors"
+    )
+
+
+def _pods_wait(
+    client: Client, view: View, group: PodGroup, discreet: bool, groups: Sequence[PodGroup] = ()
+) -> Explanation:
+    ours, pods = view.group, view.pods
+    waiting = [pod for pod in pods if pod.is_waiting]
+    bound = [pod for pod in pods if pod.holds_room]
     # Volcano counts a pod that has succeeded as one that has its node.
     placed = [*bound, *(pod for pod in pods if pod.phase == "Succeeded")]
     if message := _missing(group, [*placed, *waiting]):
@@ -73,7 +125,7 @@ def explain(
     if not placed:
         total = queues.gang_size(group) or total
     who = "the next" if started else "this gang"
-    found = _gated(needed) or _no_room(client, group, needed, total, who, discreet)
+    found = _gated(needed) or _no_room(client, group, needed, total, who, discreet, groups)
     if started:
         extra = "executors" if ours else "pods"
         message = f"it runs; {len(waiting)} more {extra} wait for room, since {found.message}"
@@ -184,7 +236,13 @@ def _unseen(client: Client, group: PodGroup) -> Explanation | None:
 
 
 def _no_room(
-    client: Client, group: PodGroup, pods: Sequence[Pod], total: Resources, who: str, discreet: bool
+    client: Client,
+    group: PodGroup,
+    pods: Sequence[Pod],
+    total: Resources,
+    who: str,
+    discreet: bool,
+    groups: Sequence[PodGroup] = (),
 ) -> Explanation:
     name = group.queue
     listed = client.list_if_allowed(QUEUES, None)
@@ -201,7 +259,7 @@ def _no_room(
     if machines is not None and (misfit := nodes.misfit(specs, total, machines)):
         return Explanation("no-node", misfit)
 
-    groups = queues.visible_groups(client, group.namespace)
+    groups = groups or queues.visible_groups(client, group.namespace)
     holders = queues.find_holders(client, groups)
     holders = [holder for holder in holders if (holder.namespace, holder.name) != group.key]
     if discreet:

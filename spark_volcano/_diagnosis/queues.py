@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from spark_volcano._core.marks import VOLCANO_GROUP_ANNOTATION, Object
-from spark_volcano._core.quantity import Resources, add, parse_resources
+from spark_volcano._core.quantity import Resources, add, parse_resources, times
 from spark_volcano._core.views import PodGroup
 from spark_volcano._kube.client import Client
 from spark_volcano._kube.resources import POD_GROUPS, PODS
-from spark_volcano._protocol.state import Group, read_group
+from spark_volcano._protocol.state import Group, Stage, read_group
 
 _LOOKED_INTO = 10
 """Namespaces whose pods are listed to find groups that have none."""
@@ -23,7 +23,7 @@ class Holder:
     name: str
     queue: str
     share: Resources
-    """What its gang asked for. Empty when the group does not say."""
+    """Its gang, and the executors that it runs beyond that. Empty when the group does not say."""
     placed: bool
     """If not, it was admitted and reserves its share with no pod on a node."""
     podless: bool
@@ -79,7 +79,8 @@ def visible_groups(client: Client, namespace: str) -> list[PodGroup]:
 
 def waiting(groups: Sequence[PodGroup]) -> set[str]:
     """The names of the queues in which one of these groups waits."""
-    return {each.queue for each in groups if each.phase in ("Pending", "Inqueue")}
+    shown = (each for each in groups if not _is_hidden(each))
+    return {each.queue for each in shown if each.phase in ("Pending", "Inqueue")}
 
 
 def find_holders(client: Client, groups: Sequence[PodGroup]) -> list[Holder]:
@@ -87,7 +88,8 @@ def find_holders(client: Client, groups: Sequence[PodGroup]) -> list[Holder]:
     occupied: dict[str, set[str | None] | None] = {}
     for group in groups:
         placed, home = group.is_placed, group.namespace
-        if not placed and not (group.phase == "Inqueue" and group.min_resources):
+        reserves = group.phase == "Inqueue" and group.min_resources and not _is_hidden(group)
+        if not placed and not reserves:
             continue
         if not placed and home not in occupied and len(occupied) < _LOOKED_INTO:
             pods = client.list_if_allowed(PODS, home)
@@ -96,8 +98,20 @@ def find_holders(client: Client, groups: Sequence[PodGroup]) -> list[Holder]:
             occupied[home] = None if pods is None else named
         names = occupied.get(home)
         podless = not placed and names is not None and group.name not in names
-        holders.append(Holder(*group.key, group.queue, gang_size(group), placed, podless))
+        holders.append(Holder(*group.key, group.queue, _held(group), placed, podless))
     # Those that hold room for nothing come first: they are the ones to act on.
     return sorted(
         holders, key=lambda each: (not each.podless, each.placed, -each.share.get("cpu", 0))
     )
+
+
+def _held(group: PodGroup) -> Resources:
+    if not isinstance(group, Group) or group.stage is not Stage.RUNNING:
+        return gang_size(group)
+    record = group.record
+    beyond = max(0, group.running - record.cluster_mode - record.executors)
+    return add(gang_size(group), times(record.executor_requests, beyond))
+
+
+def _is_hidden(group: PodGroup) -> bool:
+    return isinstance(group, Group) and group.is_hidden

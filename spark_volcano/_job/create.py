@@ -16,7 +16,7 @@ from spark_volcano._job.launch.launcher import Launcher
 from spark_volcano._job.output.masking import redactor_of_job
 from spark_volcano._kube.client import Client
 from spark_volcano._kube.connection import connect, spark_access
-from spark_volcano._kube.resources import QUOTAS
+from spark_volcano._kube.resources import POD_GROUPS, QUOTAS
 from spark_volcano._planner.inputs.job import is_kubernetes
 from spark_volcano._planner.model import Job, JobPlan
 from spark_volcano._planner.objects.pods import spark_container
@@ -80,6 +80,13 @@ class NewJob:
             | {marks.RECORD_ANNOTATION: record.dump()}
             | stage_annotations(Stage.QUOTA if capped else Stage.SUBMITTING, self._client.now(), 0)
         )
+        # In a long line placeholders would only be deleted again. The owner adds them in time.
+        if (
+            record.placeholder
+            and not capped
+            and self._client.has_any(POD_GROUPS, namespace, marks.BARE_LABEL)
+        ):
+            metadata["labels"][marks.BARE_LABEL] = f"{self._client.now():.3f}"
         if self.owners:
             metadata["ownerReferences"] = [*(metadata.get("ownerReferences") or []), *self.owners]
         handle.create(group)

@@ -9,10 +9,11 @@ from spark_volcano._core.quantity import format_resources
 from spark_volcano._core.times import format_time
 from spark_volcano._core.views import Key, Pod, PodGroup, driver_among
 from spark_volcano._diagnosis import queues
+from spark_volcano._diagnosis.standing import Standing, standings
 from spark_volcano._kube.client import Client
 from spark_volcano._kube.resources import POD_GROUPS, PODS, QUEUES
 from spark_volcano._protocol.outcome import Outcome, driver_outcome
-from spark_volcano._protocol.state import Group, read_group
+from spark_volcano._protocol.state import Group, Stage, read_group
 from spark_volcano._reconciler.history import EndedJob, History
 
 
@@ -35,6 +36,11 @@ def read_status(
         for group in groups
         if group.is_ours
     }
+    if waiting := [key for key in jobs if jobs[key]["phase"] == Stage.QUEUED]:
+        everywhere = None if podless or None in scopes else _all_groups(client)
+        found = standings(everywhere or groups)
+        for key in found.keys() & waiting:
+            jobs[key]["line"] = _line(found[key])
     for scope in scopes if ended else ():
         if (kept := History(client).list(scope)) is None:
             where = f"namespace {scope}" if scope else "all namespaces"
@@ -47,6 +53,22 @@ def read_status(
     stored = client.list_if_allowed(QUEUES, None)
     report = {"jobs": list(jobs.values()), "queues": stored and [_queue(each) for each in stored]}
     return report, notices
+
+
+def _all_groups(client: Client) -> list[PodGroup]:
+    """A queue's line runs through all namespaces."""
+    return list(map(read_group, client.list_if_allowed(POD_GROUPS, None, marks.GROUP_LABEL) or ()))
+
+
+def _line(standing: Standing) -> Object:
+    return {
+        "position": standing.position,
+        "length": standing.length,
+        "behind": standing.behind and "/".join(standing.behind),
+        "hidden": standing.hidden and standing.hidden.value,
+        "overdue": standing.protects,
+        "expectedStart": standing.start and format_time(standing.start, "seconds"),
+    }
 
 
 def _live(group: PodGroup, pods: Sequence[Pod] | None, now: float) -> Object:
@@ -87,7 +109,7 @@ def _row(key: Key, app: str, queue: str, phase: str, driver: str | None) -> Obje
         "placeholdersBound": 0,
         "waitedSeconds": 0.0,
         "driverPod": driver,
-        **dict.fromkeys(("owner", "outcome", "exitCode", "message", "endedAt")),
+        **dict.fromkeys(("line", "owner", "outcome", "exitCode", "message", "endedAt")),
     }
 
 

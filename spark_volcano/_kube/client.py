@@ -88,6 +88,10 @@ class Client:
                 return None
             raise
 
+    def has_any(self, resource: Resource, namespace: str, labels: str) -> bool:
+        query: Query = {"labelSelector": labels, "limit": 1}
+        return bool(self.request("GET", resource.path(namespace), query=query).get("items"))
+
     def snapshot(
         self, resource: Resource, namespace: str | None, labels: str = "", fields: str = ""
     ) -> tuple[list[Object], str]:

@@ -8,6 +8,7 @@ from spark_volcano._core.quantity import describe_executors
 from spark_volcano._core.times import describe_duration
 from spark_volcano._protocol import handover, line, quota, watchdogs
 from spark_volcano._protocol.outcome import Ending, Outcome
+from spark_volcano._protocol.ownership import SHORT_PATIENCE, is_controller
 from spark_volcano._protocol.starting import bound_at, is_starting
 from spark_volcano._protocol.state import Group, Stage
 from spark_volcano._protocol.steps import Delete, Finish, Patch, Step, enter
@@ -96,6 +97,8 @@ def _submitting(view: View, group: Group) -> Step:
 def _queued(view: View, group: Group) -> Step:
     record, driver, executors = group.record, view.driver, view.executors
     waiting = _wait(view, group, group.since - group.waited, f"queued in {group.queue}")
+    if record.starvation_timeout and not is_controller(group.owner):
+        waiting = _merged(waiting, _lacks_a_controller(view, group))
     if not record.cluster_mode:
         if sum(pod.node is not None for pod in view.with_role(marks.EXECUTOR)) >= group.min_member:
             return _run(view, group)
@@ -110,7 +113,7 @@ def _queued(view: View, group: Group) -> Step:
         # Each pod is bound by a call of its own, so a gang can be seen partly bound.
         if executors or not any(pod.is_waiting for pod in view.placeholders):
             return _begin_handover(view, group)
-    elif record.placeholder and not waiting.action:
+    elif record.placeholder and not waiting.action and not group.is_bare:
         waiting = _merged(waiting, handover.keep_placeholders(view, group, record.executors))
 
     # Admitted, but the nodes have no room. A real gang is safe without its share of the queue.
@@ -118,6 +121,15 @@ def _queued(view: View, group: Group) -> Step:
     if real_gang and group.phase == "Inqueue" and group.min_resources and not waiting.action:
         return Step(Patch(spec={"minResources": None}))
     return waiting
+
+
+def _lacks_a_controller(view: View, group: Group) -> Step:
+    if view.now < group.since + SHORT_PATIENCE:
+        return Step(wake_at=group.since + SHORT_PATIENCE)
+    return Step(
+        notice="spark.volcano.starvationTimeout needs the controller, and none has this job. "
+        "Until one runs, younger gangs can pass it."
+    )
 
 
 def _begin_handover(view: View, group: Group) -> Step:

@@ -72,7 +72,10 @@ def keep_placeholders(view: View, group: Group, wanted: int) -> Step:
         return step.waking(group.quota_retry.at)
     names = missing_placeholders(group, held, wanted)
     some = ", ".join(names[:3]) + (" and more" if names[3:] else "")
-    return Step(Create(names), notice=f"Replacing a lost placeholder: {some}.")
+    was_bare = group.stage is Stage.QUEUED and not any(pod.verdict.reason for pod in held)
+    return Step(
+        Create(names), notice=None if was_bare else f"Replacing a lost placeholder: {some}."
+    )
 
 
 def missing_placeholders(group: Group, held: Sequence[Pod], wanted: int) -> list[str]:

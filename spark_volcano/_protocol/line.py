@@ -1,27 +1,32 @@
-"""Which waiting gangs Volcano is shown.
+"""A job's steps in the line: its group is hidden or shown, and says when its share holds it back.
 
 Volcano divides the cluster by the queues' demand, waiting pods included, and binds no pod beyond
 its queue's share. Two gangs of 5 CPUs in two queues would wait for ever on 8 idle CPUs, and so
-would a running job's last executor, behind a gang that waits for that job to end. So a job says on
-its group that its share holds it back, and waiting gangs are hidden for some seconds.
+would a running job's last executor, behind a gang that waits for that job to end.
 """
 
 import contextlib
+import json
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 
 from spark_volcano._core import marks
-from spark_volcano._core.times import format_time
-from spark_volcano._core.views import Key, Pod
+from spark_volcano._core.times import format_time, parse_optional_time
+from spark_volcano._core.views import Pod
+from spark_volcano._errors import WRONG_SHAPE
+from spark_volcano._protocol.order import order
+from spark_volcano._protocol.room import Shape
+from spark_volcano._protocol.snapshot import Gang, HeldBack, Place, Rank, Reason, Snapshot
 from spark_volcano._protocol.state import Group, Retry, Stage
-from spark_volcano._protocol.steps import Patch, Step
+from spark_volcano._protocol.steps import Delete, Patch, Step
 from spark_volcano._protocol.view import View
 
 HIDING = 10.0
 """Seconds for which others are hidden, at most, each time that a job says it is held back."""
 FIRST_PAUSE = 2.0
 """Seconds in which the scheduler may yet bind the pods by itself."""
+LINGER = 10.0
+"""Seconds for which a hidden gang keeps its placeholders: a cycle that saw it may yet bind it."""
 NOWHERE = "spark-volcano-standing-aside"
 """Volcano leaves out all pods of a group whose queue does not exist."""
 VOLCANOS_GATE = "scheduling.volcano.sh/queue-allocation-gate"
@@ -32,44 +37,116 @@ _CLOCK_SKEW = 5.0
 _ABOUT_NODES = re.compile(r"\d+/\d+ nodes")
 
 
-@dataclass(frozen=True)
-class Snapshot:
-    now: float
-    waiting: Sequence[Group]
-    held_back: Sequence[Group]
-
-
-def order(snapshot: Snapshot) -> dict[Key, float]:
-    """The waiting gangs to hide, and until when.
-
-    1. A job that has started gets back to its floor. All that wait are hidden, those of its own
-       queue too, which would else take the share that the others give up.
-    2. Else the oldest gang that is held back goes first, and the other queues are hidden.
-    """
-    live = [(each, end) for each in snapshot.held_back if (end := _ends_at(each, snapshot.now))]
-    if ends := [end for each, end in live if each.stage is not Stage.QUEUED]:
-        return dict.fromkeys((each.key for each in snapshot.waiting), max(ends))
-    if not live:
-        return {}
-    first, end = min(live, key=lambda pair: (pair[0].created, pair[0].name))
-    return {each.key: end for each in snapshot.waiting if each.queue != first.queue}
-
-
 def hide_or_show(view: View, group: Group) -> Step:
-    waits = group.stage is Stage.QUEUED and all(pod.node is None for pod in view.pods)
-    snapshot = Snapshot(view.now, [group] if waits else [], [group, *view.held_back])
-    if not (until := order(snapshot).get(group.key)):
-        return Step(show(group) if group.is_hidden else None, about_others=True)
-    # The time is stored for those who cannot see whom the gang is hidden for.
-    if group.is_hidden and view.now < (group.hidden_until or 0):
-        return Step(wake_at=min(until, group.hidden_until or until))
-    notes = {marks.QUEUE_ANNOTATION: group.queue, marks.HIDDEN_UNTIL_ANNOTATION: format_time(until)}
-    return Step(Patch(notes, spec={"queue": NOWHERE}), about_others=True)
+    """Bring the group to its place."""
+    if (place := _place(view, group)) is None:
+        return Step()
+    if patch := _change(group, place, view.now):
+        return Step(patch, about_others=True)
+    if place.is_bare and view.placeholders:
+        due = _bare_since(group, view.now) + LINGER
+        return (
+            Step(Delete(view.placeholders), about_others=True)
+            if view.now >= due
+            else Step(None, due)
+        )
+    return Step().waking(*(at for at in (place.until, group.hidden_until) if at and at > view.now))
 
 
 def show(group: Group) -> Patch:
-    notes = dict.fromkeys((marks.QUEUE_ANNOTATION, marks.HIDDEN_UNTIL_ANNOTATION))
-    return Patch(notes, spec={"queue": group.queue})
+    keys = marks.QUEUE_ANNOTATION, marks.HIDDEN_UNTIL_ANNOTATION, marks.PLACE_ANNOTATION
+    return Patch(dict.fromkeys(keys), {marks.BARE_LABEL: None}, {"queue": group.queue})
+
+
+def waits(group: Group, pods: Sequence[Pod]) -> bool:
+    """A gang is in line before its driver exists, or it would be bound before it had a place."""
+    is_early = group.stage in (Stage.SUBMITTING, Stage.QUEUED) and not group.outcome
+    return is_early and all(pod.node is None for pod in pods)
+
+
+def rank(group: Group) -> Rank:
+    return -(group.record.priority or 0), group.created, group.key
+
+
+def held_back(groups: Iterable[Group], now: float) -> list[HeldBack]:
+    """Those whose word holds now."""
+    return [
+        HeldBack(
+            each.key,
+            each.queue,
+            each.created,
+            has_started=each.stage is not Stage.QUEUED,
+            until=end,
+            insists=each.share_retry.pause >= _LONGEST_PAUSE,
+        )
+        for each in groups
+        if (end := _ends_at(each, now))
+    ]
+
+
+def stored_place(group: Group) -> Place:
+    with contextlib.suppress(*WRONG_SHAPE):
+        stored = json.loads(group.annotations[marks.PLACE_ANNOTATION])
+        hidden = Reason(stored["hidden"]) if stored["hidden"] else None
+        start = parse_optional_time(stored["start"])
+        return Place(hidden, protects=bool(stored["protects"]), start=start)
+    return Place()
+
+
+def _place(view: View, group: Group) -> Place | None:
+    """None for a job that is newer than the controller's order."""
+    if not waits(group, view.pods):
+        return Place()
+    if view.line is not None and group.record.priority is not None:
+        return view.line.get(group.key)
+    if group.stage is not Stage.QUEUED:
+        return Place()
+    alone = [Gang(group.key, Shape(group.queue), rank(group))]
+    return order(Snapshot(view.now, alone, held_back([group, *view.held_back], view.now)))[
+        group.key
+    ]
+
+
+def _change(group: Group, place: Place, now: float) -> Patch | None:
+    wanted = show(group)
+    notes, labels = dict(wanted.annotations), dict(wanted.labels)
+    notes[marks.PLACE_ANNOTATION] = _telling(place, stored_place(group), now)
+    if place.hidden:
+        notes[marks.QUEUE_ANNOTATION] = group.queue
+    if place.until:  # It is stored for those who cannot see whom the gang is hidden for.
+        stands = group.is_hidden and now < (group.hidden_until or 0)
+        notes[marks.HIDDEN_UNTIL_ANNOTATION] = (
+            group.annotations[marks.HIDDEN_UNTIL_ANNOTATION] if stands else format_time(place.until)
+        )
+    if place.is_bare:
+        labels[marks.BARE_LABEL] = group.labels.get(marks.BARE_LABEL, f"{now:.3f}")
+    pairs = (notes, group.annotations), (labels, group.labels)
+    if all(stored.get(key) == each[key] for each, stored in pairs for key in each):
+        return None
+    if not place.hidden:
+        return Patch(notes, labels, wanted.spec)
+    # Volcano gives a hidden group no phase, and a group with none is a sign that it is down.
+    return Patch(notes, labels, {"queue": NOWHERE}, None if group.phase else "Pending")
+
+
+def _telling(place: Place, stored: Place, now: float) -> str | None:
+    """Nothing that would change on many groups at once, and no estimate that has barely moved."""
+    hidden = place.hidden if place.hidden in (Reason.OVERDUE, Reason.ASIDE) else None
+    start = place.start
+    if start and stored.start and abs(start - stored.start) < max(5.0, (start - now) / 10):
+        start = stored.start
+    if not (hidden or place.protects or start):
+        return None
+    facts = {"hidden": hidden and hidden.value, "protects": place.protects}
+    facts["start"] = format_time(start, "seconds") if start else None
+    return json.dumps(facts, separators=(",", ":"))
+
+
+def _bare_since(group: Group, now: float) -> float:
+    with contextlib.suppress(KeyError, ValueError):
+        if (since := float(group.labels[marks.BARE_LABEL])) <= now + _CLOCK_SKEW:
+            return since
+    return 0.0
 
 
 def report_held_back(view: View, group: Group) -> Step:

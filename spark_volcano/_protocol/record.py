@@ -66,8 +66,11 @@ class Record:
 
     @property
     def executor_requests(self) -> Resources:
-        """As planned, with what admission adds."""
-        usage = self.demand[EXECUTOR].usage if EXECUTOR in self.demand else {}
+        return self.requests(EXECUTOR)
+
+    def requests(self, role: str) -> Resources:
+        """Of one pod, as planned, with what admission adds."""
+        usage = self.demand[role].usage if role in self.demand else {}
         asked = (name for name in usage if name.startswith("requests."))
         return {name.removeprefix("requests."): usage[name] for name in asked}
 

@@ -80,6 +80,10 @@ class Group(PodGroup):
     def is_hidden(self) -> bool:
         return marks.QUEUE_ANNOTATION in self.annotations
 
+    @property
+    def is_bare(self) -> bool:
+        return marks.BARE_LABEL in self.labels
+
     def time_waited(self, now: float) -> float:
         waiting = self.stage in (Stage.QUOTA, Stage.QUEUED)
         return self.waited + (max(0.0, now - self.since) if waiting else 0.0)

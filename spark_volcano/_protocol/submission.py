@@ -61,7 +61,7 @@ def next_submission_step(view: View, launch: Launch) -> Step | Start:
         # Each job enters this stage and looks again, so of two that did at once one sees the other.
         if not view.placeholders and quota.gang_shortage(view, group):
             return Step(enter(Stage.QUOTA, group, view.now))
-        wanted = group.record.executors if group.record.placeholder else 0
+        wanted = group.record.executors if group.record.placeholder and not group.is_bare else 0
         if names := missing_placeholders(group, view.placeholders, wanted):
             return Step(Create(names), progress="submitting")
     return Start()

@@ -10,8 +10,9 @@ from spark_volcano._core import marks
 from spark_volcano._core.marks import Object
 from spark_volcano._core.placement import Node
 from spark_volcano._core.quantity import Resources, parse_resources
-from spark_volcano._core.views import Pod
+from spark_volcano._core.views import Key, Pod
 from spark_volcano._protocol.outcome import Outcome
+from spark_volcano._protocol.snapshot import Place
 from spark_volcano._protocol.state import Group
 
 HEARTBEAT = 30.0
@@ -74,6 +75,8 @@ class View:
     nodes: Mapping[str, Node] = field(default_factory=dict)
     """Those that are known: all of them, or only the cordoned ones, or none."""
     handover: Handover = Handover.RELEASE
+    line: Mapping[Key, Place] | None = None
+    """The controller's last order. Others have none."""
 
     def with_role(self, role: str) -> Sequence[Pod]:
         return self._by_role.get(role, ())

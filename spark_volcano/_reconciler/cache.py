@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,6 +16,7 @@ from spark_volcano._kube.informer import Informer
 from spark_volcano._kube.resources import NODES, POD_GROUPS, PODS, QUEUES, QUOTAS, Resource
 from spark_volcano._protocol.line import held_back_pods
 from spark_volcano._protocol.outcome import Outcome, driver_outcome
+from spark_volcano._protocol.snapshot import Place
 from spark_volcano._protocol.state import Group, Stage, read_group
 from spark_volcano._protocol.view import Handover, Quota, View
 
@@ -55,6 +56,7 @@ class Cache:
         self._busy: dict[str, bool] = {}
         self._extra: dict[str, Informer[Any] | None] = {}
         self.failed = False
+        self.line: Mapping[Key, Place] | None = None
         self.groups: Informer[PodGroup] = self._informer(
             POD_GROUPS,
             namespace,
@@ -95,6 +97,17 @@ class Cache:
         """The job is over. A cache of one job keeps what it saw, for the result."""
         if not self.job and not self.groups.get(key):
             self._seen.pop(key, None)
+
+    def quotas(self, namespace: str) -> list[Quota]:
+        return self._get("quotas", True, namespace)
+
+    def held_back(self) -> list[Group]:
+        return [each for each in self._get("held back", True) if isinstance(each, Group)]
+
+    def fail(self) -> None:
+        """A watch has failed for good."""
+        self.failed = True
+        self._wake_stages(Stage)
 
     def refresh(self, key: Key, *, pods: bool = True) -> None:
         namespace, name = key
@@ -148,6 +161,7 @@ class Cache:
             or any(keys for name, keys in list(self._waiting_in.items()) if name != group.queue),
             nodes={node.name: node for node in self._get("cordoned", stage is Stage.HANDOVER)},
             handover=seen.handover or Handover.SWAP,
+            line=self.line,
         )
 
     def _peers(self, group: Group, needed: bool) -> list[PodGroup]:
@@ -199,12 +213,8 @@ class Cache:
         **selectors: str,
     ) -> Informer[Any]:
         return Informer(
-            self._client, resource, namespace, read, on_change, self._fail, index=index, **selectors
+            self._client, resource, namespace, read, on_change, self.fail, index=index, **selectors
         )
-
-    def _fail(self) -> None:
-        self.failed = True
-        self._wake_stages(Stage)
 
     def _wake_stages(self, stages: Iterable[Stage], *_change: object) -> None:
         keys = self.keys() if self.job else [k for s in stages for k in list(self._in_stage[s])]
@@ -231,9 +241,10 @@ class Cache:
             self._waiting_in[old.queue].discard(key)
         if isinstance(group, Group):
             seen.group = group
-            if not deleted:
+            counts = not deleted and not group.is_bare  # Only the line has news for a bare one.
+            if counts:
                 self._in_stage[group.stage].add(key)
-            if not deleted and group.stage is Stage.QUEUED:
+            if counts and group.stage is Stage.QUEUED:
                 self._waiting_in[group.queue].add(key)
                 if not had_waiting:  # The others have a new rival.
                     self._wake_rivals(group.queue)

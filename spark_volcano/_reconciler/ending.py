@@ -60,6 +60,11 @@ def remove_job(
     namespace, name = key
     doomed = [pod for pod in pods if _must_go(pod, keep_executors)]
     roles = {pod.role for pod in doomed}
+    if isinstance(group, Group) and group.is_hidden:
+        # Else Volcano misses that its queue has lost a group, and one that is closed stays Closing.
+        # It is made a gang that cannot be bound meanwhile.
+        spec = {"queue": group.queue, "minMember": len(pods) + 1}
+        _patch(client, group, {"metadata": {"uid": group.uid}, "spec": spec})
     # The driver goes first, so that it makes no new executor, and takes along all that it owns.
     for driver in (pod for pod in pods if pod.role == marks.DRIVER):
         if marks.DRIVER in roles:

@@ -110,7 +110,10 @@ class Reconciler:
             at = orphaned_at(view)
             return view, Step(Finish(_ORPHANED)) if at and view.now >= at else Step(wake_at=at)
         step = decide(view)
-        if step.about_others and not self._stays and view.group and not view.group.is_hidden:
+        hides = isinstance(step.action, Patch) and step.action.spec.get("queue") != (
+            view.group and view.group.queue
+        )
+        if step.about_others and not self._stays and hides:
             step = dataclasses.replace(step, action=None)
         return view, step
 

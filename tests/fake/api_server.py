@@ -272,14 +272,18 @@ def _merged(target, patch):
 def _is_selected(stored, namespace, query):
     labels = stored["metadata"].get("labels") or {}
     for term in filter(None, query.get("labelSelector", "").split(",")):
+        if term.startswith("!"):
+            if term[1:] in labels:
+                return False
+            continue
         key, operator, value = re.fullmatch(r"([\w./-]+)([=<]?)([\w.-]*)", term).groups()
         if key not in labels or (operator == "=" and labels[key] != value):
             return False
         if operator == "<" and int(labels[key]) >= int(value):
             return False
     for term in filter(None, query.get("fieldSelector", "").split(",")):
-        path, value = term.split("=")
-        outer, inner = path.split(".")
-        if json.dumps(stored.get(outer, {}).get(inner)).strip('"') != value:
+        outer, inner, differs, value = re.fullmatch(r"(\w+)\.(\w+)(!?)=(.*)", term).groups()
+        found = json.dumps(stored.get(outer, {}).get(inner) or "").strip('"')
+        if (found == value) == bool(differs):
             return False
     return namespace in (None, stored["metadata"].get("namespace"))

@@ -13,6 +13,7 @@ from spark_volcano._job.handle import JobHandle, Until
 from spark_volcano._planner.build import plan_job
 from spark_volcano._planner.inputs.job import read_job
 from spark_volcano._protocol import ownership
+from spark_volcano._protocol.census import Patience
 from tests.fake.api_server import ApiServer, Process
 from tests.fake.job import Job, Launcher, Said
 from tests.planner.jobs import ROOT, words
@@ -95,17 +96,17 @@ class Cluster:
         rules = _granted("spark-volcano-controller", None)
         return Process(self.api, rules + _granted("spark-volcano-leader", LEASE_NAMESPACE))
 
-    def leader(self):
+    def leader(self, **terms):
         """A controller that needs no lease, and so no timer of its own."""
         process = self.as_controller()
-        process.leader = Leader(process.client, None, CONTROLLER)
+        process.leader = Leader(process.client, None, CONTROLLER, Patience(**terms))
         self.clock.spawn(process.leader.start, process)
         self.settle()
         return process
 
     def replica(self):
         process = self.as_controller()
-        process.replica = Replica(process.client, None, LEASE_NAMESPACE)
+        process.replica = Replica(process.client, None, LEASE_NAMESPACE, Patience())
         self.clock.spawn(process.replica.run, process)
         self.settle()
         return process

@@ -3,7 +3,11 @@
 import pytest
 
 from spark_volcano._core import marks
-from spark_volcano._protocol.line import HIDING, Snapshot, held_back_pods, order
+from spark_volcano._protocol import line
+from spark_volcano._protocol.line import HIDING, held_back_pods
+from spark_volcano._protocol.order import order
+from spark_volcano._protocol.room import Shape
+from spark_volcano._protocol.snapshot import Gang, Snapshot
 from spark_volcano._protocol.state import Stage
 from spark_volcano._protocol.view import View
 from tests.protocol.objects import NOW, group, pod
@@ -17,7 +21,9 @@ def held_back(stage, queue, *, since=NOW - 60, said=NOW):
 
 
 def hidden(*held):
-    return order(Snapshot(NOW, [OWN, OTHER], held))
+    gangs = [Gang(each.key, Shape(each.queue), line.rank(each)) for each in (OWN, OTHER)]
+    places = order(Snapshot(NOW, gangs, line.held_back(held, NOW)))
+    return {key: place.until for key, place in places.items() if place.hidden}
 
 
 def test_for_a_job_below_its_floor_all_that_wait_are_hidden():

@@ -1,5 +1,6 @@
 """Tells the user each new state of a job, and why it waits."""
 
+from spark_volcano._core import marks
 from spark_volcano._core.report import Reporter
 from spark_volcano._core.views import Pod
 from spark_volcano._diagnosis.explain import explain
@@ -38,7 +39,8 @@ class Narrator:
             self._explained, self._next_look, self._pause = None, None, _FIRST_LOOK
             self._reporter.progress(step.progress)
         troubles = {trouble[0] for pod in view.pods if (trouble := start_trouble(pod))}
-        if step.action or not view.group or not (step.blocked or troubles):
+        is_busy = step.action and not step.about_others  # The controller's line is not our doing.
+        if is_busy or not view.group or not (step.blocked or troubles):
             return None
 
         # Asking costs requests, so ask only after something changed, and ever less often.
@@ -71,7 +73,8 @@ def _introduce(driver: Pod) -> str:
 
 def _signs(view: View) -> object:
     return (
-        view.group and view.group.phase,
+        view.group and (view.group.phase, view.group.is_bare),
+        view.group and view.group.annotations.get(marks.PLACE_ANNOTATION),
         {(pod.verdict.message, is_starting(pod)) for pod in view.pods},
         [quota.used for quota in view.quotas],
     )

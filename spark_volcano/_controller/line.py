@@ -1,0 +1,212 @@
+"""Keeps a snapshot of the whole cluster current, and orders the line from it."""
+
+import dataclasses
+import logging
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from spark_volcano._core import marks
+from spark_volcano._core.marks import Object
+from spark_volcano._core.placement import Node
+from spark_volcano._core.views import Key
+from spark_volcano._diagnosis import queues
+from spark_volcano._kube.client import ApiError, Client
+from spark_volcano._kube.informer import Informer
+from spark_volcano._kube.resources import NODES, PODS, QUEUES, Resource
+from spark_volcano._protocol import line
+from spark_volcano._protocol.census import Census, OtherPod, Patience, holder
+from spark_volcano._protocol.order import order
+from spark_volcano._protocol.room import Amounts, Room, account, amounts_of, take
+from spark_volcano._protocol.snapshot import Cluster, Gang, HeldBack, Holder, Queue, Snapshot
+from spark_volcano._protocol.state import Group, Stage
+from spark_volcano._protocol.view import View
+from spark_volcano._reconciler.cache import Cache
+
+KEY: Key = ("", "the line")
+"""Its name in the work queue."""
+TICK = 2.0
+"""Seconds between two orders while nothing changes but the time."""
+
+_LOG = logging.getLogger("spark_volcano.controller")
+_HAS_ROOM = "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed"
+
+
+class Line:
+    """`wake(KEY)` asks for `reorder`, and `wake` of a job says that its place has changed."""
+
+    def __init__(
+        self,
+        client: Client,
+        namespace: str | None,
+        cache: Cache,
+        wake: Callable[[Key], None],
+        patience: Patience,
+    ) -> None:
+        self._client, self._namespace, self._cache = client, namespace, cache
+        self._wake, self._patience = wake, patience
+        self._informers: dict[Resource, Informer[Any]] = {}
+        self._lock = threading.Lock()
+        self._touched: set[Key | str] = set()
+        """Jobs by their keys, and other pods by their UIDs."""
+        self._setting_changed = True
+        self._setting: object = None
+        self._census = Census((), patience)
+        self._cluster = Cluster({}, {}, {}, ())
+        self._gangs: dict[Key | str, Gang] = {}
+        self._holders: dict[Key | str, Holder] = {}
+        self._held_back: list[HeldBack] = []
+        self._due = self._rested = 0.0
+
+    def start(self) -> None:
+        """After the cache. A controller that may not see nodes and queues keeps no line."""
+        others = "" if self._namespace else f"!{marks.GROUP_LABEL}"
+        scopes = dict.fromkeys((None, self._namespace))
+        if not (
+            self._watch(NODES, None, Node.read)
+            and self._watch(QUEUES, None, _read_queue)
+            and any(self._watch(PODS, each, OtherPod.read, others, _HAS_ROOM) for each in scopes)
+        ):
+            _LOG.warning(
+                "Nodes or queues cannot be watched, so no gang is protected from starving and all "
+                "wait with their placeholders. Apply `spark-volcano files rbac-cluster.yaml`."
+            )
+            self.stop()
+            return
+        self._cache.line = {}
+        self.reorder()
+        self._wake(KEY)
+
+    def stop(self) -> None:
+        for informer in self._informers.values():
+            informer.stop()
+
+    def touch(self, key: Key | str) -> None:
+        with self._lock:
+            self._touched.add(key)
+        self._wake(KEY)
+
+    def reorder(self) -> float | None:
+        """Returns when to come back. It takes a third of the time at most."""
+        now, last = self._client.now(), self._cache.line
+        if last is None:
+            self._touched.clear()
+            return None
+        if now < self._rested:
+            return self._rested
+        if self._catch_up(now) or now >= self._due:
+            cluster = dataclasses.replace(self._cluster, holders=list(self._holders.values()))
+            gangs = list(self._gangs.values())
+            places = order(Snapshot(now, gangs, self._held_back, cluster, last)) if gangs else {}
+            self._cache.line = places
+            # Those to hide first, so that Volcano never sees both.
+            changed = (key for key, place in places.items() if place != last.get(key))
+            for key in sorted(changed, key=lambda key: not places[key].hidden):
+                self._wake(key)
+            self._due = min([now + TICK, *(each.until for each in self._held_back)])
+        self._rested = now + 3 * (self._client.now() - now)
+        return self._due if self._gangs else None
+
+    def _catch_up(self, now: float) -> bool:
+        """Whether anything has changed that bears on the order."""
+        with self._lock:
+            touched, self._touched = self._touched, set()
+            setting_changed, self._setting_changed = self._setting_changed, False
+        changed = setting_changed and self._read_the_setting()
+        for key in touched | (self._gangs.keys() if changed else set()):
+            found = self._other(key) if isinstance(key, str) else self._job(key, now)
+            if found == (self._gangs.get(key) or self._holders.get(key)):
+                continue
+            changed = True
+            self._gangs.pop(key, None)
+            if old := self._holders.pop(key, None):
+                take(self._cluster.free, old.use, -1)
+            if isinstance(found, Gang):
+                self._gangs[key] = found
+            elif found:
+                self._holders[key] = found
+                take(self._cluster.free, found.use)
+        before, self._held_back = self._held_back, line.held_back(self._cache.held_back(), now)
+        return changed or before != self._held_back
+
+    def _read_the_setting(self) -> bool:
+        """Whether the nodes or the queues differ in anything that counts."""
+        nodes = sorted(self._informers[NODES].get(), key=lambda node: node.name)
+        listed = dict(filter(None, self._informers[QUEUES].get()))
+        if (nodes, listed) == self._setting:
+            return False
+        self._setting, self._census = (nodes, listed), Census(nodes, self._patience)
+        sizes = {node.name: amounts_of(node.allocatable) for node in nodes}
+        free: Room = {name: dict(size) for name, size in sizes.items()}
+        free |= {account(name): dict(limit) for name, (_, limit) in listed.items()}
+        for each in self._holders.values():
+            take(free, each.use)
+        self._cluster = Cluster(sizes, {name: each for name, (each, _) in listed.items()}, free, ())
+        return True
+
+    def _job(self, key: Key, now: float) -> Gang | Holder | None:
+        cache, pods = self._cache, self._cache.pods.get(key)
+        group = next((each for each in cache.groups.get(key) if isinstance(each, Group)), None)
+        if group and line.waits(group, pods):
+            return self._census.gang(View(now, group, pods, quotas=cache.quotas(key[0])), group)
+        view = View(now, group, pods)
+        # In a swap the room is for a moment neither the placeholder's nor the executor's.
+        swaps = group and group.stage is not Stage.QUEUED and view.waiting_executors
+        if swaps and (view.with_role(marks.FENCE) or cache.seen(key).bound):
+            return self._holders.get(key) or holder(view)
+        return holder(view)
+
+    def _other(self, uid: str) -> Holder | None:
+        for pod in self._informers[PODS].get(uid):
+            if not (pod.is_ours and pod.namespace == self._namespace):
+                found: Holder = pod.holder()
+                return found
+        return None
+
+    def _watch(
+        self,
+        resource: Resource,
+        namespace: str | None,
+        read: Callable[[Object], Any],
+        labels: str = "",
+        fields: str = "",
+    ) -> bool:
+        def on_change(changed: Any, _deleted: bool) -> None:
+            if isinstance(changed, OtherPod):
+                self.touch(changed.uid)
+            else:
+                self._setting_changed = True
+                self._wake(KEY)
+
+        informer = self._informers[resource] = Informer(
+            self._client,
+            resource,
+            namespace,
+            read,
+            on_change,
+            self._cache.fail,
+            labels=labels,
+            fields=fields,
+            index=lambda each: each.uid if isinstance(each, OtherPod) else None,
+        )
+        try:
+            informer.start()
+        except ApiError as error:
+            if error.status != 403:
+                raise
+            return False
+        return True
+
+
+def _read_queue(stored: Object) -> tuple[str, tuple[Queue, Amounts]] | None:
+    """Its name, and its terms with its capability. None unless it is open."""
+    spec = stored.get("spec") or {}
+    terms = Queue(
+        spec.get("weight") or 1, spec.get("priority") or 0, amounts_of(queues.guarantee(stored))
+    )
+    is_open = queues.state(stored) == "Open"
+    return (
+        (stored["metadata"]["name"], (terms, amounts_of(queues.capability(stored))))
+        if is_open
+        else None
+    )

@@ -1,0 +1,132 @@
+"""Jobs and other pods, as the line sees them."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from spark_volcano._core import marks
+from spark_volcano._core.marks import Object
+from spark_volcano._core.placement import Node, Placement
+from spark_volcano._core.times import parse_time
+from spark_volcano._protocol import line
+from spark_volcano._protocol.room import Amounts, Need, Room, Shape, account, added, amounts_of
+from spark_volcano._protocol.snapshot import Gang, Holder
+from spark_volcano._protocol.state import Group, Stage
+from spark_volcano._protocol.view import View
+from spark_volcano._protocol.watchdogs import running_since
+
+_ONE_POD = {"pods": 1000}
+
+
+@dataclass(frozen=True)
+class Patience:
+    """The controller's terms for `starvationTimeout`, in seconds."""
+
+    default: float = 1800.0
+    least: float = 0.0
+
+
+@dataclass(frozen=True, slots=True)
+class OtherPod:
+    """One that has a node."""
+
+    uid: str
+    namespace: str
+    is_ours: bool
+    node: str
+    placement: Placement
+    created: float
+    will_end: bool
+    """A pod that is restarted for ever belongs to a service."""
+
+    @classmethod
+    def read(cls, stored: Object) -> "OtherPod":
+        metadata, spec = stored["metadata"], stored["spec"]
+        return cls(
+            metadata["uid"],
+            metadata["namespace"],
+            marks.GROUP_LABEL in (metadata.get("labels") or {}),
+            spec.get("nodeName") or "",
+            Placement.of(spec),
+            parse_time(metadata["creationTimestamp"]),
+            spec.get("restartPolicy", "Always") != "Always" or "deletionTimestamp" in metadata,
+        )
+
+    def holder(self) -> Holder:
+        use = _use([(self.node, self.placement)])
+        return Holder(use, self.created if self.will_end else -math.inf)
+
+
+class Census:
+    """For one set of nodes."""
+
+    def __init__(self, nodes: Sequence[Node], patience: Patience) -> None:
+        self._nodes, self._patience = nodes, patience
+        self._usable: dict[object, frozenset[str]] = {}
+
+    def gang(self, view: View, group: Group) -> Gang:
+        record, driver = group.record, view.driver
+        executor = next((pod.placement for pod in (*view.placeholders, *view.executors)), None)
+        if record.placeholder and not executor:
+            executor = Placement.of(record.placeholder_pod["spec"])
+        roles = (
+            (marks.EXECUTOR, record.executors, executor),
+            (marks.DRIVER, int(record.cluster_mode), driver and driver.placement),
+        )
+        needs = tuple(
+            Need(
+                tuple(sorted(_with_a_slot(amounts_of(record.requests(role))).items())),
+                count,
+                self._nodes_for(placement or executor),
+            )
+            for role, count, placement in roles
+            if count
+        )
+        timeout = max(record.starvation_timeout or self._patience.default, self._patience.least)
+        is_complete = group.stage is Stage.QUEUED
+        return Gang(
+            group.key,
+            Shape(group.queue, needs),
+            line.rank(group),
+            is_complete,
+            overdue_at=group.since - group.waited + timeout if is_complete else math.inf,
+            max_runtime=record.max_runtime or math.inf,
+            keeps_placeholders=bool(view.quotas) or not record.placeholder,
+            is_pinned=record.priority is None,
+        )
+
+    def _nodes_for(self, placement: Placement | None) -> frozenset[str]:
+        """With no pod to tell, any."""
+        if placement not in self._usable:
+            usable = (each for each in self._nodes if not (placement and placement.obstacle(each)))
+            if len(self._usable) > 1024:
+                self._usable.clear()
+            self._usable[placement] = frozenset(each.name for each in usable)
+        return self._usable[placement]
+
+
+def holder(view: View) -> Holder | None:
+    """A pod that is being deleted has its room until it is gone."""
+    pods, group = [pod for pod in view.pods if pod.node and not pod.is_finished], view.group
+    if not pods:
+        return None
+    use = _use((pod.node or "", pod.placement) for pod in pods)
+    started = min(pod.accepted or pod.created for pod in pods)
+    if group is None:
+        return Holder(use, started)
+    use[account(group.queue)] = added(use.values())
+    ends = (running_since(view, group) or view.now) + (group.record.max_runtime or math.inf)
+    return Holder(use, started, ends, group.queue, line.rank(group))
+
+
+def _use(pods: Iterable[tuple[str, Placement]]) -> Room:
+    parts = defaultdict(list)
+    for (node, placement), count in Counter(pods).items():
+        each = _with_a_slot(amounts_of(placement.requests))
+        parts[node].append({name: amount * count for name, amount in each.items()})
+    return {node: added(each) for node, each in parts.items()}
+
+
+def _with_a_slot(requests: Amounts) -> Amounts:
+    return {name: amount for name, amount in requests.items() if amount > 0} | _ONE_POD

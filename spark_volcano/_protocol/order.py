@@ -1,0 +1,143 @@
+"""Which waiting gangs Volcano is shown. docs/line.md has the rules."""
+
+import dataclasses
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+
+from spark_volcano._core.views import Key
+from spark_volcano._protocol.backfill import Backfill
+from spark_volcano._protocol.room import Shape
+from spark_volcano._protocol.shares import Shares
+from spark_volcano._protocol.snapshot import Cluster, Gang, Place, Reason, Snapshot
+
+FRONT_GANGS, FRONT_PODS = 2, 64
+"""The front of a queue is that many gangs, or more as long as they have no more pods than this."""
+ROTATION = 300.0
+"""Seconds for which one gang behind the front is shown, in case the estimate wrongs it."""
+DOUBT = 60.0
+"""Seconds after which a gang that seems to fit, and has not started, is taken not to."""
+REST = 600.0
+"""Seconds until it is believed again, or as long as it has waited if that is more."""
+_ESTIMATED = 3
+"""Gangs of each queue that are told when they will start."""
+_BEHIND = Place(Reason.DEPTH, is_bare=True)
+
+
+def order(snapshot: Snapshot) -> dict[Key, Place]:
+    """A place for each waiting gang.
+
+    1. A job that has started gets back to its floor. All that wait are hidden, those of its own
+       queue too, which would else take the share that the others give up.
+    2. Else the oldest gang that is held back goes first, and the other queues are hidden.
+    3. No gang delays an overdue one that is ahead of it.
+    4. Of the rest, the front of each queue is shown, and any gang that may fit now.
+    """
+    cluster = snapshot.cluster
+    places = _by_room(snapshot, cluster) if cluster else {g.key: Place() for g in snapshot.waiting}
+    until, queue = _turn(snapshot, places)
+    for gang in snapshot.waiting if until else ():
+        place = places[gang.key]
+        if gang.shape.queue != queue and not place.hidden:
+            places[gang.key] = dataclasses.replace(place, hidden=Reason.TURN, until=until)
+    return places
+
+
+def _turn(snapshot: Snapshot, places: dict[Key, Place]) -> tuple[float | None, str | None]:
+    """Until when a held-back job has the scheduler to itself, and the queue that stays shown."""
+    if ends := [each.until for each in snapshot.held_back if each.has_started]:
+        return max(ends), None
+    claims = snapshot.held_back
+    if snapshot.cluster:  # Volcano tests the share first, so a gang may lack nodes too.
+        claims = [
+            each
+            for each in claims
+            if not (place := places.get(each.key))
+            or (not place.hidden and (place.fits_since or each.insists))
+        ]
+    first = min(claims, key=lambda each: (each.created, each.key), default=None)
+    return (first.until, first.queue) if first else (None, None)
+
+
+def _by_room(snapshot: Snapshot, cluster: Cluster) -> dict[Key, Place]:
+    now, shares = snapshot.now, Shares(cluster, snapshot.waiting)
+    gangs = sorted(snapshot.waiting, key=shares.rank)
+    front, backfill = _front(gangs, now), Backfill(now, cluster)
+    places: dict[Key, Place] = {}
+    starting: set[str] = set()
+    """Queues with a gang that has room, and that other queues' demand would keep from it."""
+    roomless: list[Gang] = []
+    for gang in gangs:
+        is_front = gang.key in front or gang.is_pinned
+        since = _fits_since(snapshot, gang)
+        doubted = since is not None and now >= since + DOUBT
+        if (is_front or not doubted) and backfill.admit(gang, counts=not doubted):
+            protects = snapshot.last.get(gang.key, _BEHIND).protects and not doubted
+            since = since or (now if gang.is_complete else None)
+            places[gang.key] = Place(protects=protects, fits_since=since)
+            if gang.is_complete and not doubted and shares.is_exceeded_by(gang):
+                starting.add(gang.shape.queue)
+            continue
+        is_overdue = now >= gang.overdue_at and not doubted and backfill.may_protect(gang)
+        passes = (is_front or is_overdue) and not gang.is_pinned and backfill.would_pass(gang)
+        protects = is_overdue and backfill.protect(gang)
+        is_front = is_front or protects
+        place = Place(Reason.OVERDUE if passes else None, protects=protects)
+        if not is_front:
+            place = Place(Reason.DEPTH) if gang.keeps_placeholders else _BEHIND
+        places[gang.key] = dataclasses.replace(place, fits_since=since) if doubted else place
+        roomless += [gang] if is_front else []
+
+    # A gang that has no room anyway is no reason to keep others to their share, unless that share
+    # is its own queue's due.
+    for gang in roomless:
+        place = places[gang.key]
+        in_the_way = starting - {gang.shape.queue} and not place.hidden and not gang.is_pinned
+        if in_the_way and (place.protects or shares.is_exceeded_by(gang)):
+            places[gang.key] = dataclasses.replace(place, hidden=Reason.ASIDE)
+    told = _first_of_each_queue(roomless, _ESTIMATED)
+    for gang, start in zip(told, backfill.starts(told), strict=True):
+        places[gang.key] = dataclasses.replace(places[gang.key], start=start)
+    return places
+
+
+def _fits_since(snapshot: Snapshot, gang: Gang) -> float | None:
+    since = last.fits_since if (last := snapshot.last.get(gang.key)) else None
+    if since is None or snapshot.now >= since + DOUBT + max(REST, since - gang.rank[1]):
+        return None
+    return since
+
+
+def _front(gangs: Sequence[Gang], now: float) -> set[Key]:
+    """The first of each queue, and one of the others."""
+    front: set[Key] = set()
+    counts: Counter[str] = Counter()
+    pods: Counter[str] = Counter()
+    behind: dict[str, dict[Shape, list[Key]]] = defaultdict(lambda: defaultdict(list))
+    for gang in gangs:
+        queue = gang.shape.queue
+        counts[queue] += 1
+        pods[queue] += gang.shape.pods
+        if counts[queue] <= FRONT_GANGS or pods[queue] <= FRONT_PODS:
+            front.add(gang.key)
+        else:
+            behind[queue][gang.shape].append(gang.key)
+    for shapes in behind.values():
+        # First a shape, so that a rare one need not wait for a thousand that are alike.
+        turn = int(now / ROTATION)
+        front.add(_drawn(list(shapes.values())[turn % len(shapes)], turn))
+    return front
+
+
+def _drawn(keys: Iterable[Key], turn: int) -> Key:
+    """By lot: an index would change whenever a gang comes or goes."""
+    return min(keys, key=lambda key: hashlib.sha256(f"{turn}{key}".encode()).digest())
+
+
+def _first_of_each_queue(gangs: Sequence[Gang], count: int) -> list[Gang]:
+    seen: Counter[str] = Counter()
+    first = []
+    for gang in gangs:
+        seen[gang.shape.queue] += 1
+        first += [gang] if seen[gang.shape.queue] <= count else []
+    return first

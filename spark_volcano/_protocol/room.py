@@ -1,0 +1,105 @@
+"""An estimate of where a gang would fit. It only chooses whom to show: Volcano places."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from spark_volcano._core.quantity import Resources
+
+Amounts = dict[str, int]
+"""In thousandths, since an order of the line adds up many."""
+Room = dict[str, Amounts]
+"""By node, and by queue under its `account`. A queue lists only what it has a limit on."""
+Use = Mapping[str, Amounts]
+"""What some pods take of a `Room`."""
+
+
+def amounts_of(resources: Resources) -> Amounts:
+    return {name: math.ceil(amount * 1000) for name, amount in resources.items()}
+
+
+def account(queue: str) -> str:
+    return f"queue/{queue}"  # No node's name has a slash.
+
+
+@dataclass(frozen=True, slots=True)
+class Need:
+    """Some pods that are alike."""
+
+    each: tuple[tuple[str, int], ...]
+    count: int
+    nodes: frozenset[str]
+    """Those that one of them could use if they were empty."""
+
+
+@dataclass(frozen=True, slots=True)
+class Shape:
+    """Gangs of one shape fit in the same room."""
+
+    queue: str
+    needs: tuple[Need, ...] = ()
+    """The executors' first."""
+
+    @property
+    def total(self) -> Amounts:
+        return added({name: each * need.count for name, each in need.each} for need in self.needs)
+
+    @property
+    def pods(self) -> int:
+        return sum(need.count for need in self.needs)
+
+    @property
+    def nodes(self) -> frozenset[str]:
+        return self.needs[0].nodes if self.needs else frozenset()
+
+
+def added(parts: Iterable[Amounts]) -> Amounts:
+    total: Amounts = {}
+    for part in parts:
+        for name, amount in part.items():
+            total[name] = total.get(name, 0) + amount
+    return total
+
+
+def take(room: Room, use: Use, times: int = 1) -> None:
+    for where, amounts in use.items():
+        left = room.get(where, {})
+        for name in amounts.keys() & left.keys():
+            left[name] -= times * amounts[name]
+
+
+def freed(room: Room, uses: Iterable[Use] = ()) -> Room:
+    """A copy, with those uses given back."""
+    copy = {where: dict(amounts) for where, amounts in room.items()}
+    for use in uses:
+        take(copy, use, -1)
+    return copy
+
+
+def fit(shape: Shape, rooms: Sequence[Room], nodes: Sequence[str]) -> Use | None:
+    """A use that each of the rooms allows, on the first of the nodes that will do."""
+    queue, total = account(shape.queue), shape.total
+    for room in rooms:
+        if queue not in room or any(total[n] > room[queue].get(n, math.inf) for n in total):
+            return None
+    # Whichever role is placed first may take the only nodes that the other can use.
+    for needs in dict.fromkeys((shape.needs, shape.needs[::-1])):
+        use: dict[str, Amounts] = {queue: total}
+        if all(_spread(need, rooms, nodes, use) for need in needs):
+            return use
+    return None
+
+
+def _spread(need: Need, rooms: Sequence[Room], nodes: Sequence[str], use: Room) -> bool:
+    left = need.count
+    for node in filter(need.nodes.__contains__, nodes):
+        taken, here = use.get(node, {}), left
+        for room in rooms:
+            for name, each in need.each:
+                here = min(here, (room[node].get(name, 0) - taken.get(name, 0)) // each)
+        if here > 0:
+            use[node] = added((taken, {name: each * here for name, each in need.each}))
+            left -= here
+            if not left:
+                return True
+    return False

@@ -1,0 +1,199 @@
+"""The third and fourth rule of the line."""
+
+import math
+
+import pytest
+
+from spark_volcano._protocol.backfill import HORIZON
+from spark_volcano._protocol.order import DOUBT, FRONT_PODS, ROTATION, order
+from spark_volcano._protocol.snapshot import HeldBack, Queue, Reason, Snapshot
+from tests.protocol.lines import NOW, cluster, gang, running
+
+LARGE = gang("large", 7, age=100, overdue=True)
+
+
+def places(gangs, seen, *, now=NOW, **more):
+    found = order(Snapshot(now, gangs, cluster=seen, **more))
+    return {name: place for (_, name), place in found.items()}
+
+
+def hidden(gangs, seen, **more):
+    found = places(gangs, seen, **more)
+    return {name: place.hidden for name, place in found.items() if place.hidden}
+
+
+def test_a_gang_is_passed_until_it_is_overdue():
+    seen, small = cluster([running("x", 4)]), gang("small", 2)
+
+    assert hidden([gang("large", 7, age=100), small], seen) == {}
+    assert hidden([LARGE, small], seen) == {"small": Reason.OVERDUE}
+
+
+@pytest.mark.parametrize(
+    ("small", "left", "passes"),
+    [
+        pytest.param({"limit": 60}, 60, True, id="it ends in time"),
+        pytest.param({"limit": 61}, 60, False, id="it ends too late"),
+        pytest.param({"limit": 1}, math.inf, False, id="the room may be free at any time"),
+        pytest.param({"priority": 1}, 60, True, id="it has a higher priority"),
+        pytest.param({"priority": -1}, 60, False, id="it has a lower priority"),
+        pytest.param({"age": 200}, 60, True, id="it is older"),
+    ],
+)
+def test_who_passes_an_overdue_gang(small, left, passes):
+    found = hidden([LARGE, gang("small", 2, **small)], cluster([running("x", 4, left=left)]))
+
+    assert ("small" not in found) is passes
+
+
+def test_room_that_it_will_not_need_is_given_out_once():
+    gangs = [LARGE, gang("first", 1, age=2), gang("second", 1, age=1)]
+
+    assert hidden(gangs, cluster([running("x", 4)])) == {"second": Reason.OVERDUE}
+
+
+def test_a_job_that_has_passed_makes_no_room_for_the_next():
+    holders = [running("x", 3), running("x", 4, age=1)]
+
+    assert "small" in hidden(
+        [gang("large", 4, age=100, overdue=True), gang("small", 1)], cluster(holders)
+    )
+
+
+def test_gangs_for_other_nodes_are_not_held():
+    seen = cluster([running("x", 4), running("y", 4)], {"x": 8, "y": 8})
+    large = gang("large", 7, age=100, overdue=True, on="x")
+    gangs = [large, gang("fits", 4, on="y"), gang("waits", 8, on="y"), gang("new", 1, on="")]
+
+    assert hidden(gangs, seen) == {}
+
+
+def test_a_gang_that_waits_for_its_queues_capability_holds_back_only_that_queue():
+    seen = cluster([running("x", 4)], {"x": 32}, capability={"a": 8})
+
+    assert list(hidden([LARGE, gang("own", 2), gang("other", 9, queue="b")], seen)) == ["own"]
+
+
+@pytest.mark.parametrize(
+    "seen",
+    [
+        pytest.param(cluster([], {"x": 6}), id="the nodes are too small"),
+        pytest.param(cluster([], capability={"a": 6}), id="its queue is too small"),
+        pytest.param(cluster([running("x", 4, age=math.inf)]), id="a service is in the way"),
+        pytest.param(cluster([running("x", 4, age=2 * HORIZON)]), id="so is an old job"),
+        pytest.param(cluster([running("x", 4, left=2 * HORIZON)]), id="so is one of a long limit"),
+    ],
+)
+def test_a_gang_that_no_end_would_help_protects_nothing(seen):
+    found = places([LARGE, gang("small", 2)], seen)
+
+    assert (found["large"].protects, found["small"].hidden) == (False, None)
+
+
+def test_the_longer_it_is_overdue_the_longer_the_jobs_that_it_waits_for():
+    large = gang("large", 7, age=100, overdue_at=NOW - 5 * HORIZON)
+
+    assert "small" in hidden([large, gang("small", 2)], cluster([running("x", 4, age=2 * HORIZON)]))
+
+
+def test_a_gang_that_seems_to_fit_and_does_not_start_blocks_only_for_a_while():
+    gangs, last, blocked = [LARGE, gang("small", 2)], {}, []
+    for seconds in range(0, 20_000, 10):
+        last = order(Snapshot(NOW + seconds, gangs, cluster=cluster(), last=last))
+        blocked += [seconds] if last["ns", "small"].hidden else []
+
+    assert blocked[:7] == [*range(0, int(DOUBT), 10), blocked[6]]
+    assert blocked[6] > 600
+    assert len(blocked) < 50
+
+
+def test_a_queue_above_its_share_holds_back_no_queue_below_its_own():
+    gangs = [gang("large", 4, age=100, overdue=True), gang("other", 2, queue="b")]
+
+    assert "other" not in hidden(gangs, cluster([running("x", 3), running("x", 3)]))
+    heavy = cluster([running("x", 3), running("x", 2)], queues={"a": Queue(weight=3)})
+    assert "other" in hidden(
+        [gang("large", 6, age=100, overdue=True), gang("other", 3, queue="b")], heavy
+    )
+
+
+def test_a_queue_of_a_higher_priority_is_not_held():
+    seen = cluster([running("x", 2)], queues={"b": Queue(priority=1)})
+
+    assert "other" not in hidden([LARGE, gang("other", 2, queue="b")], seen)
+
+
+def test_a_gang_without_room_keeps_others_to_their_share_only_within_its_own():
+    seen, other = cluster([running("x", 5, queue="b")]), gang("other", 2, queue="b")
+
+    assert hidden([gang("modest", 4, age=9), other], seen) == {}
+    assert hidden([gang("large", 7, age=9), other], seen) == {"large": Reason.ASIDE}
+    assert hidden([gang("large", 7, age=9)], seen) == {}
+
+
+def test_a_held_back_gang_gets_a_turn_if_it_may_fit_or_insists():
+    def turn(seen, **more):
+        claim = HeldBack(("ns", "own"), "a", NOW, False, NOW + 10, **more)
+        return hidden([gang("own", 4), gang("other", 4, queue="b")], seen, held_back=[claim])
+
+    full = cluster([running("x", 8, queue="c")])
+    assert turn(cluster()) == turn(full, insists=True) == {"other": Reason.TURN}
+    assert turn(full) == {}
+
+
+def test_starts_follow_from_declared_limits_alone():
+    gangs = [gang("first", 8, age=3, limit=100), gang("second", 8, age=2), gang("third", 8)]
+
+    found = places(gangs, cluster([running("x", 4, left=50), running("x", 4, left=20)]))
+    assert [found[each].start for each in ("first", "second", "third")] == [
+        NOW + 50,
+        NOW + 150,
+        None,
+    ]
+    assert (
+        places(gangs, cluster([running("x", 4, left=50), running("x", 4)]))["first"].start is None
+    )
+
+
+def deep(count=1000):
+    return [gang(f"{n:04}", 21, queue="abc"[n % 3], age=-n) for n in range(count)]
+
+
+def test_of_a_deep_line_only_the_fronts_have_placeholders():
+    found = places(deep(), cluster([running("x", 64)], {"x": 64}))
+
+    whole = sorted(name for name, place in found.items() if not place.is_bare)
+    assert whole[:9] == [f"{n:04}" for n in range(9)]
+    assert len(whole) == 3 * (FRONT_PODS // 21 + 1)
+    assert all(place.hidden for place in found.values() if place.is_bare)
+
+
+@pytest.mark.parametrize(
+    "last",
+    [
+        gang("last", 2, age=-2000),
+        gang("last", 21, age=-2000, priority=1),
+        gang("last", 21, age=-2000, is_pinned=True),
+    ],
+    ids=["it fits", "it has a higher priority", "it is the first release's"],
+)
+def test_a_gang_at_the_end_of_a_deep_line_is_shown(last):
+    assert "last" not in hidden([*deep(), last], cluster([running("x", 60)], {"x": 64}))
+
+
+def test_under_a_quota_a_hidden_gang_keeps_its_placeholders():
+    gangs = [gang(f"{n:02}", 21, keeps_placeholders=True) for n in range(20)]
+
+    found = places(gangs, cluster()).values()
+    assert (sum(bool(each.hidden) for each in found), any(each.is_bare for each in found)) == (
+        16,
+        False,
+    )
+
+
+def test_every_gang_is_shown_some_time_whatever_the_estimate():
+    never = {each.key[1] for each in deep(30)}
+    for turn in range(100):
+        never &= hidden(deep(30), cluster(), now=NOW + turn * ROTATION).keys()
+
+    assert never == set()
