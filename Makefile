@@ -8,7 +8,7 @@ IN_VENV = venv=$$($(INSTALL) venv) && PATH="$$venv/bin:$$PATH"
 
 .PHONY: demo test unit test-differential test-control-plane test-real-spark test-operators chaos bench lint
 .PHONY: test-install test-pythons test-spark-3.5 test-volcano-1.10 test-airflows test-airflow-imports
-.PHONY: test-remote
+.PHONY: test-remote test-yunikorn
 .NOTPARALLEL:
 
 demo:
@@ -41,6 +41,13 @@ test-operators:
 	$(INSTALL) control-plane >/dev/null
 	$(IN_VENV) python -m integration.operators.modules
 	$(IN_VENV) pytest integration/operators $(ARGS)
+
+# Not part of `test`: it builds YuniKorn. These clusters have no Volcano.
+test-yunikorn: export TEST_SCHEDULER = yunikorn
+test-yunikorn:
+	$(INSTALL) airflow >/dev/null
+	$(IN_VENV) pytest $(patsubst %,integration/control_plane/test_%.py,backends yunikorn) $(ARGS)
+	$(WITH_CLUSTER) pytest $(patsubst %,integration/real_spark/test_%.py,yunikorn airflow) $(ARGS)
 
 test-install:
 	$(IN_VENV) python -m integration.installation.environments

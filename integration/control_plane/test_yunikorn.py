@@ -1,12 +1,16 @@
 """What only YuniKorn does. `make test-yunikorn` runs these, on a cluster with no Volcano."""
 
 import json
+import sys
 import time
+from pathlib import Path
 
 import pytest
+import yaml
 
 from integration.cluster.rivals import add_quota
 from integration.cluster.yunikorn import QUEUES
+from integration.standin.spark_submit import make_pod
 from spark_volcano._cli.gc import gc_command
 from spark_volcano._kube.client import Client
 from spark_volcano._protocol.view import STALE
@@ -110,6 +114,32 @@ def test_a_short_queue_timeout_does_not_cost_a_slow_driver_its_room(jobs, driver
 
     drivers.ask_for(job.driver(), 2)
     namespace.wait(lambda: len(job.bound_pods("executor")) == 2, "the swap, with no submitter")
+
+
+def test_a_client_that_idles_with_no_executor_gets_one_again(jobs, scheduler, namespace):
+    """After 30 s YuniKorn forgets the application, and takes its next pod for a new gang."""
+    sleeper = f"#!{sys.executable}\nimport time\ntime.sleep(300)"
+    Path(jobs.env["SPARK_HOME"], "bin/spark-submit").write_text(sleeper)
+    job = jobs.submit({"spark.submit.deployMode": "client"}).reaches("submitting")
+    template = yaml.safe_load(next(jobs.temporary.glob("*/executor.yaml")).read_text())
+
+    def ask_for(*names):
+        for name in names:
+            pod = make_pod(jobs.conf, "executor", "spark-1", template)
+            pod["metadata"]["name"] = name
+            namespace.create(pod)
+        namespace.wait(lambda: len(job.bound_pods("executor")) == len(names), "executors", 60)
+
+    ask_for("first", "second")
+    job.reaches("running")
+    namespace.delete_all("pods")
+    state = lambda: (scheduler.ask(f"application/{job.name}") or {}).get("applicationState")  # noqa: E731
+    namespace.wait(lambda: state() in (None, "Completed"), "YuniKorn to forget it", 90)
+
+    ask_for("third")
+    assert job.bound_pods("placeholder")
+    namespace.wait(lambda: not job.pods("placeholder"), "the spare placeholder to go", 60)
+    assert job.process.poll() is None
 
 
 def test_a_quota_must_hold_the_pods_and_their_placeholders(jobs, namespace):

@@ -111,7 +111,10 @@ class Reconciler:
             at = orphaned_at(view) if is_ours else None
             return view, Step(Finish(_ORPHANED)) if at and view.now >= at else Step(wake_at=at)
         step = self.cache.backend.decide(view)
-        if step.about_others and not self._stays and view.group and not view.group.is_hidden:
+        hides = isinstance(step.action, Patch) and step.action.spec.get("queue") != (
+            view.group and view.group.queue
+        )
+        if step.about_others and not self._stays and hides:
             step = dataclasses.replace(step, action=None)
         return view, step
 
