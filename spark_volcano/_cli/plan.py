@@ -39,7 +39,7 @@ def render_parser() -> CommandParser:
         "render",
         "Write driver.yaml, executor.yaml, podgroup.yaml and spark.conf for plain spark-submit and "
         "Spark's own Volcano step, and print the command that runs them. That route only gates "
-        "admission (admit).",
+        "admission (admit). For YuniKorn there is no podgroup.yaml and no step, and room is held.",
         usage=f"--out DIR {_JOB}",
     )
     parser.add_argument("--out", metavar="DIR", help="where the files go; it is created if need be")

@@ -127,12 +127,7 @@ def _fields(client: Client, group: Object) -> Iterator[Problem]:
     try:
         stored = client.create(POD_GROUPS, namespace, trial, dry_run=True)
     except ApiError as error:
-        if error.status == 404:
-            yield "error", f"The namespace {namespace} does not exist. Create it, or use another."
-        elif error.status == 403 and "cannot create resource" in str(error):
-            raise
-        else:
-            yield "error", f"The API server refuses the PodGroup: {error}"
+        yield refused_group(error, namespace, "the PodGroup")
         return
     for path in _dropped(group["spec"], stored.get("spec"), "spec"):
         yield (
@@ -140,6 +135,15 @@ def _fields(client: Client, group: Object) -> Iterator[Problem]:
             f"This Volcano's PodGroup has no {path}, and would drop it silently. "
             "Remove the setting, or upgrade Volcano.",
         )
+
+
+def refused_group(error: ApiError, namespace: str, what: str) -> Problem:
+    """Of a dry run. A missing right is raised again, for another check to name."""
+    if error.status == 404:
+        return "error", f"The namespace {namespace} does not exist. Create it, or use another."
+    if error.status == 403 and "cannot create resource" in str(error):
+        raise error
+    return "error", f"The API server refuses {what}: {error}"
 
 
 def _dropped(sent: object, stored: object, path: str) -> Iterator[str]:

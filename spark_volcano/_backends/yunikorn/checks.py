@@ -13,7 +13,7 @@ from spark_volcano._diagnosis import measure as sizing
 from spark_volcano._diagnosis import spark_checks
 from spark_volcano._diagnosis.findings import Check, Finding, Problem
 from spark_volcano._diagnosis.measure import Measurement
-from spark_volcano._diagnosis.preflight import group_checks
+from spark_volcano._diagnosis.preflight import group_checks, refused_group
 from spark_volcano._kube.client import ApiError, Client
 from spark_volcano._kube.resources import CONFIG_MAPS, PODS
 from spark_volcano._planner.backends import planner_for
@@ -65,12 +65,7 @@ def _group(client: Client, plan: JobPlan, measured: Measurement) -> Iterator[Pro
     try:
         client.create(CONFIG_MAPS, namespace, new_group(plan, measured.record), dry_run=True)
     except ApiError as error:
-        if error.status == 404:
-            yield "error", f"The namespace {namespace} does not exist. Create it, or use another."
-        elif error.status == 403 and "cannot create resource" in str(error):
-            raise
-        else:
-            yield "error", f"The API server refuses the job's ConfigMap: {error}"
+        yield refused_group(error, namespace, "the job's ConfigMap")
 
 
 def _placeholders(client: Client, plan: JobPlan, measured: Measurement) -> Iterator[Problem]:
