@@ -9,7 +9,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from integration import install, run
@@ -18,15 +18,18 @@ from integration.bench import (
     chart,
     contention,
     controller,
+    depth,
     handover,
     large_gang,
     planning,
     programs,
     report,
     swap,
+    trace,
 )
 from integration.bench.race import CONTENDERS
 from integration.bench.scenarios import SCENARIOS, WORK
+from integration.bench.spark import Tuning
 from integration.cluster import first_release, network
 from integration.cluster.admin import Object
 from integration.cluster.controller import Controller
@@ -36,6 +39,8 @@ from integration.standin.drivers import Drivers
 
 PARTS = (
     "contention",
+    "trace",
+    "depth",
     "swap",
     "large_gang",
     "handover",
@@ -55,6 +60,10 @@ def parse_arguments() -> argparse.Namespace:
     for name, choices in (("part", PARTS), ("scenario", SCENARIOS), ("contender", CONTENDERS)):
         parser.add_argument(f"--{name}", nargs="+", choices=choices, help="default: all")
     parser.add_argument("--runs", type=int, default=3, help="of each (default: 3)")
+    parser.add_argument("--seeds", type=int, nargs="+", help="default: 1 up to --runs")
+    for name, default in asdict(Tuning()).items():
+        flag = f"--{name.replace('_', '-')}"
+        parser.add_argument(flag, type=float, default=default, help=f"default: {default:g}")
     parser.add_argument(
         "--period", type=float, default=0.2, help="the schedulers', in seconds (default: 0.2)"
     )
@@ -87,6 +96,8 @@ def parse_arguments() -> argparse.Namespace:
     options.part = options.part or (PARTS[:1] if options.scenario or options.contender else PARTS)
     options.scenario = options.scenario or list(SCENARIOS)
     options.contender = options.contender or list(CONTENDERS)
+    options.seeds = options.seeds or range(1, options.runs + 1)
+    options.tuning = Tuning(**{name: getattr(options, name) for name in asdict(Tuning())})
     return options
 
 
@@ -105,10 +116,19 @@ def measure(options: argparse.Namespace) -> Iterator[tuple[str, Object]]:
     parts = set(options.part)
     if "contention" in parts:
         scenarios = {name: replace(SCENARIOS[name], work=options.work) for name in options.scenario}
-        chosen = scenarios, options.contender, options.runs, options.period
+        chosen = scenarios, options.contender, options.seeds, options.period, options.tuning
         with simulated_cluster() as (plane, kubelet):
             for figures in contention.run(plane, kubelet, *chosen):
                 yield "contention", figures
+    if "trace" in parts:
+        chosen = {"trace": trace.TRACE}, options.contender, options.seeds, trace.PERIOD
+        with simulated_cluster() as (plane, kubelet):
+            for figures in contention.run(plane, kubelet, *chosen, options.tuning):
+                yield "trace", figures | {"period_s": trace.PERIOD}
+    if "depth" in parts:
+        with simulated_cluster() as (plane, kubelet):
+            for figures in depth.run(plane, kubelet, depth.DEPTHS, options.seeds):
+                yield "depth", figures
     if "planning" in parts:
         yield "planning", planning.run()
     if "real_job" in parts:
@@ -158,7 +178,7 @@ def main() -> None:
     sys.setswitchinterval(_THREAD_SLICE)
     signal.signal(signal.SIGTERM, run.abandon_start)
     options.out.mkdir(parents=True, exist_ok=True)
-    if "contention" in options.part and "yunikorn" in options.contender:
+    if {"contention", "trace"} & set(options.part) and "yunikorn" in options.contender:
         isolate(options)
     runs, rows, single = [], [], {}
     try:

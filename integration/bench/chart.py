@@ -11,9 +11,11 @@ _MATPLOTLIB = "matplotlib==3.11.2"
 _LOOKS = {
     "default": ("default scheduler", "#b4b9c0"),
     "recipe": ("Volcano, usual recipe", "#6e7781"),
+    "sla": ("Volcano, recipe with sla", "#3d444d"),
     "yunikorn": ("YuniKorn gang", "#e0a040"),
     "admit": ("spark-volcano admit", "#9cc7f0"),
     "reserve": ("spark-volcano reserve", "#0a60c8"),
+    "line": ("spark-volcano controller", "#06336b"),
 }
 _PANELS = {"total_s": "Time to finish all jobs", "executor_wait_p95_s": "Executor wait, p95"}
 

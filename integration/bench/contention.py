@@ -9,16 +9,18 @@ bound. At Volcano's own period, jobs must be short for the seven scenarios to ta
 
 import statistics
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 
-from integration.bench import programs
+from integration.bench import ours, peers, programs
 from integration.bench.race import Track, laid_out
 from integration.bench.scenarios import QUEUES, Scenario
+from integration.bench.spark import Tuning
 from integration.cluster.admin import Object
 from integration.cluster.control_plane import ControlPlane
 from integration.cluster.kube_scheduler import run_kube_scheduler
 from integration.cluster.scratch import Scratch
 from integration.cluster.simulated_kubelet import SimulatedKubelet
+from integration.cluster.volcano import scheduler_config
 from integration.standin.drivers import Drivers
 
 
@@ -27,29 +29,42 @@ def run(
     kubelet: SimulatedKubelet,
     scenarios: Mapping[str, Scenario],
     contenders: Sequence[str],
-    runs: int,
+    seeds: Sequence[int],
     period: float,
+    tuning: Tuning,
 ) -> Iterator[Object]:
-    """Yields each run's figures. The run's number is its seed."""
+    """Yields each run's figures."""
     admin, directory = plane.admin, plane.certificate.parent
-    plane.scheduler.configure(period=period)
     scratch = Scratch(admin, directory)
     namespace = scratch.namespace()
     for queue in QUEUES:
         scratch.queue(queue)
     with ExitStack() as stack:
         drivers = stack.enter_context(Drivers(admin, kubelet).running())
-        track = Track(namespace, kubelet, drivers, period)
+        track = Track(namespace, kubelet, drivers, period, tuning)
         stack.enter_context(run_kube_scheduler(admin, directory))
-        if "yunikorn" in contenders:
-            stack.enter_context(programs.yunikorn(admin, directory, period))
-        for seed in range(1, runs + 1):
+        for seed in seeds:
             for name, scenario in scenarios.items():
                 with laid_out(scenario, admin, namespace):
                     for contender in contenders:
-                        figures = track.race(scenario, contender, seed)
+                        with _programs_of(contender, plane, period, tuning):
+                            figures = track.race(scenario, contender, seed)
                         yield {"scenario": name, "contender": contender, "seed": seed} | figures
     scratch.remove()
+
+
+def _programs_of(
+    contender: str, plane: ControlPlane, period: float, tuning: Tuning
+) -> AbstractContextManager:
+    config, directory = scheduler_config(), plane.certificate.parent
+    plane.scheduler.configure(
+        peers.with_sla(config) if contender == "sla" else config, period=period
+    )
+    if contender == "yunikorn":
+        return programs.yunikorn(plane.admin, directory, period)
+    if contender.startswith("line"):
+        return ours.controller(plane.admin, directory, period, tuning)
+    return nullcontext()
 
 
 def medians(runs: Sequence[Object], period: float) -> list[Object]:

@@ -1,27 +1,27 @@
 """Our gangs: the real planner, preflight and reconciler, a thread to a job."""
 
+import math
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
+from integration.bench import scaled
 from integration.bench.peers import Submit
-from integration.bench.spark import IMAGE, Application
+from integration.bench.spark import IMAGE, Application, Tuning
+from integration.cluster.admin import Admin, Object
+from integration.cluster.controller import Controller
 from spark_volcano import SparkVolcanoError
 from spark_volcano._job.create import NewJob, connect_as_spark
-from spark_volcano._job.handle import Interrupted
+from spark_volcano._job.handle import Interrupted, Until
 from spark_volcano._planner.build import plan_job
 from spark_volcano._planner.inputs.job import read_job
 from spark_volcano._planner.model import JobPlan
-from spark_volcano._protocol import handover, line
 from spark_volcano._protocol.submission import Launch
 
 COMMAND_START = 0.6
 """Periods that are charged for the command's own start and its preflight."""
-_TIMERS = {
-    (module, name): getattr(module, name)
-    for module, name in ((handover, "PROPAGATION"), (line, "HIDING"), (line, "FIRST_PAUSE"))
-}
-"""The protocol's own pauses, which shrink with the period as every other delay does."""
 
 
 def reserve(app: Application) -> Submit:
@@ -32,22 +32,57 @@ def admit(app: Application) -> Submit:
     return _prepare(app, "admit")
 
 
-def _prepare(app: Application, kind: str) -> Submit:
+def declared(app: Application) -> Submit:
+    """Detached, for the controller, and with a `maxRuntime` where the job has one."""
+    limit = app.job.limit and math.ceil(app.job.limit * app.stage.period)
+    return _prepare(app, "reserve", Until.SUBMITTED, conf={"spark.volcano.maxRuntime": limit or ""})
+
+
+def undeclared(app: Application, charged: float = COMMAND_START) -> Submit:
+    return _prepare(app, "reserve", Until.SUBMITTED, charged)
+
+
+@contextmanager
+def controller(admin: Admin, directory: Path, period: float, tuning: Tuning) -> Iterator[None]:
+    timeout = f"--starvation-timeout={math.ceil(tuning.starvation_timeout * period)}s"
+    program = Controller(admin, directory)
+    program.command = [
+        sys.executable,
+        "-m",
+        scaled.__name__,
+        str(period),
+        "controller",
+        "-A",
+        timeout,
+    ]
+    with program.leading():
+        yield
+
+
+def _prepare(
+    app: Application,
+    kind: str,
+    until: Until = Until.DONE,
+    charged: float = COMMAND_START,
+    conf: Object | None = None,
+) -> Submit:
     """Preflight does not shrink with the period, so it runs now and is charged as a delay."""
     stage = app.stage
-    for (module, name), seconds in _TIMERS.items():
-        setattr(module, name, seconds * stage.period)
-    job = read_job(_arguments(app, kind), {"KUBECONFIG": str(stage.namespace.kubeconfig)})
+    scaled.scale_timers(stage.period)
+    job = read_job(
+        _arguments(app, kind, conf or {}), {"KUBECONFIG": str(stage.namespace.kubeconfig)}
+    )
     plan = plan_job(job, name=app.name)
     new = NewJob(connect_as_spark(job), plan, _Silence())
 
     def submit() -> None:
-        if stage.pause(COMMAND_START):
+        if stage.pause(charged):
             with new.handle(_Launcher(app, plan)) as handle:
-                _when(stage.over, handle.interrupt)
+                if until is Until.DONE:
+                    _when(stage.over, handle.interrupt)
                 new.create(handle)
                 try:
-                    handle.wait()
+                    handle.wait(until)
                 except Interrupted:
                     pass
                 except SparkVolcanoError as error:  # The job then counts as unfinished.
@@ -56,7 +91,7 @@ def _prepare(app: Application, kind: str) -> Submit:
     return submit
 
 
-def _arguments(app: Application, kind: str) -> list[str]:
+def _arguments(app: Application, kind: str, more: Object) -> list[str]:
     shape, namespace = app.job.shape, app.stage.namespace
     conf = {
         "spark.master": f"k8s://{namespace.server}",
@@ -68,6 +103,9 @@ def _arguments(app: Application, kind: str) -> list[str]:
         "spark.executor.cores": shape.cpu,
         "spark.volcano.queue": shape.queue,
         "spark.volcano.gang": kind,
+        "spark.dynamicAllocation.enabled": str(shape.grows).lower(),
+        "spark.dynamicAllocation.shuffleTracking.enabled": "true",
+        **more,
     }
     if shape.gpus:
         conf["spark.executor.resource.gpu.amount"] = shape.gpus

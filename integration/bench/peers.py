@@ -20,7 +20,19 @@ def default(app: Application) -> Submit:
     return lambda: _submit(app, template, template)
 
 
-def recipe(app: Application) -> Submit:
+def sla(app: Application) -> Submit:
+    """The recipe, with a waiting time after which Volcano's `sla` plugin admits the group."""
+    tuning = app.stage.tuning
+    wait = {"sla-waiting-time": f"{tuning.sla_wait * app.stage.period:g}s"}
+    return recipe(app, wait if app.job.shape.total_cpu >= tuning.sla_least_cpu else None)
+
+
+def with_sla(config: Object) -> Object:
+    """In a tier of its own, or the other plugins' refusals would win."""
+    return config | {"tiers": [{"plugins": [{"name": "sla"}]}, *config["tiers"]]}
+
+
+def recipe(app: Application, annotations: Object | None = None) -> Submit:
     """As Spark's own Volcano step: the driver pod, then a group of `minMember: 1` that it owns."""
     shape = app.job.shape
     template = _template("volcano", {"scheduling.k8s.io/group-name": app.name})
@@ -36,7 +48,11 @@ def recipe(app: Application) -> Submit:
                 {
                     "apiVersion": "scheduling.volcano.sh/v1beta1",
                     "kind": "PodGroup",
-                    "metadata": {"name": app.name, "ownerReferences": [owner]},
+                    "metadata": {
+                        "name": app.name,
+                        "ownerReferences": [owner],
+                        "annotations": annotations,
+                    },
                     "spec": {"minMember": 1, "minResources": total, "queue": shape.queue},
                 }
             )

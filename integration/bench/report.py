@@ -6,16 +6,19 @@ from collections.abc import Iterator, Sequence
 from integration.bench.large_gang import SIZES
 from integration.cluster.admin import Object
 
-PEERS = ("default", "recipe", "yunikorn")
+PEERS = ("default", "recipe", "sla", "yunikorn")
+OURS = ("reserve", "line", "line-undeclared")
 Target = tuple[str, str, float, float]
 """What is measured, how it came about, the figure, and the most that it may be."""
 
 
 def tables(rows: Sequence[Object], single: Object) -> str:
     targets = [
-        (what, detail, f"{figure:.3g}", f"{limit:g}", "met" if figure <= limit else "**not met**")
+        (what, detail, f"{figure:.4g}", f"{limit:g}", "met" if figure <= limit else "**not met**")
         for what, detail, figure, limit in (
             *_under_contention(rows),
+            *_trace(single.get("trace", [])),
+            *_depth(single.get("depth", [])),
             *_alone(single),
             *_swap(single),
             *_controller(single),
@@ -25,7 +28,8 @@ def tables(rows: Sequence[Object], single: Object) -> str:
     contention += ["executor wait, p95", "longest", "idle CPU"]
     parts = [
         f"{_scale(rows[0])}\n\n{_table(contention, [*map(_cells, rows)])}" if rows else "",
-        _table(["target for `reserve`", "from", "figure", "at most", ""], targets),
+        _trace_table(single["trace"]) if "trace" in single else "",
+        _table(["target", "from", "figure", "at most", ""], targets),
     ]
     return "\n\n".join(filter(None, parts))
 
@@ -55,7 +59,7 @@ def _cells(row: Object) -> list[str]:
 
 def _under_contention(rows: Sequence[Object]) -> Iterator[Target]:
     ours = [row for row in rows if row["contender"] == "reserve"]
-    if runs := [run for row in ours for run in row["runs"]]:
+    if runs := [run for row in rows if row["contender"] in OURS for run in row["runs"]]:
         jobs, finished = (sum(run[key] for run in runs) for key in ("jobs", "finished"))
         yield "jobs left unfinished", f"{finished} of {jobs} finished", jobs - finished, 0
     for row in filter(_is_whole, ours):
@@ -67,6 +71,53 @@ def _under_contention(rows: Sequence[Object]) -> Iterator[Target]:
         if row["executor_wait_p95_s"] is not None:
             wait = row["executor_wait_p95_s"] / row["period_s"]
             yield f"executor wait, {row['scenario']}", "p95, in periods", wait, 0.5
+
+
+def _trace_table(runs: Sequence[Object]) -> str:
+    """Medians over the seeds, in periods."""
+    keys = "completion_mean_s", "completion_p95_s", "large_wait_max_s", "total_s"
+    rows = []
+    for name in dict.fromkeys(run["contender"] for run in runs):
+        own = [run for run in runs if run["contender"] == name]
+        finished = f"{', '.join(str(run['finished']) for run in own)} of {own[0]['jobs']}"
+        times = (statistics.median(run[key] / run["period_s"] for run in own) for key in keys)
+        used = statistics.median(run["lower_bound_s"] / run["total_s"] for run in own)
+        rows.append([name, finished, *(f"{each:.0f}" for each in times), f"{used:.0%}"])
+    head = ["`trace`", "finished", "mean completion", "p95", "longest wait of a large gang"]
+    return _table([*head, "total", "utilisation"], rows)
+
+
+def _trace(runs: Sequence[Object]) -> Iterator[Target]:
+    by_name: dict[str, dict[int, Object]] = {}
+    for run in runs:
+        by_name.setdefault(run["contender"], {})[run["seed"]] = run
+
+    def over(name: str, other: str, key: str) -> tuple[str, float]:
+        """Within each seed."""
+        seeds = sorted(by_name[name].keys() & by_name[other].keys())
+        each = [by_name[name][seed][key] / by_name[other][seed][key] for seed in seeds]
+        return f"over {other}: {', '.join(f'{r:.2f}' for r in each)}", statistics.median(each)
+
+    if ours := [run for run in runs if run["contender"] in OURS]:
+        left = sum(run["jobs"] - run["finished"] for run in ours)
+        yield "`trace`, jobs left unfinished", f"{len(ours)} runs", left, 0
+    if {"line", "recipe"} <= by_name.keys():
+        wait, mean = "large_wait_max_s", "completion_mean_s"
+        yield "`trace`, longest wait of a large gang", *over("line", "recipe", wait), 0.5
+        yield "`trace`, mean completion", *over("line", "recipe", mean), 1.15
+        yield "`trace`, total time", *over("line", "recipe", "total_s"), 1.05
+        for peer in by_name.keys() & PEERS:
+            if all(map(_is_whole, by_name[peer].values())) and over(peer, "recipe", wait)[1] < 0.5:
+                yield "`trace`, mean completion", *over("line", peer, mean), 1.0
+
+
+def _depth(runs: Sequence[Object]) -> Iterator[Target]:
+    if runs:
+        what = f"{runs[-1]['depth']:,} waiting gangs"
+        few, many = (statistics.median(run["turns_s"]) for run in (runs[0], runs[-1]))
+        yield f"{what}, pods", "stored", runs[-1]["pods"], 1300
+        yield f"{what}, room freed to gang bound", "in periods", many / runs[-1]["period_s"], 3
+        yield f"{what}, the same", f"over {few:.2f} s at depth {runs[0]['depth']}", many / few, 1.5
 
 
 def _alone(single: Object) -> Iterator[Target]:

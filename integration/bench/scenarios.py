@@ -35,6 +35,12 @@ class Shape:
     """Of each executor, as is `gpus`."""
     gpus: int = 0
     queue: str = "default"
+    grows: bool = False
+    """Under dynamic allocation, it asks for as many executors again once it works."""
+
+    @property
+    def most_cpu(self) -> int:
+        return self.total_cpu + self.grows * self.executors * self.cpu
 
     @property
     def total_cpu(self) -> int:
@@ -49,6 +55,20 @@ class Job:
     """How long it computes, with all its executors."""
     submit: float
     driver_start: float
+    limit: float | None = None
+    """The run time that it would declare."""
+
+
+@dataclass(frozen=True)
+class OtherPods:
+    """Pods of 1 CPU under the default scheduler: the mean time between two, and each one's life."""
+
+    gap: float
+    lifetime: float
+
+    @property
+    def mean_cpu(self) -> float:
+        return self.lifetime / self.gap
 
 
 @dataclass(frozen=True)
@@ -57,9 +77,13 @@ class Scenario:
     shapes: tuple[Shape, ...]
     """One for each job."""
     quota_cpu: int | None = None
-    foreign: bool = False
+    others: OtherPods | None = None
     work: float = WORK
     """A job computes for that long, or up to a fifth longer."""
+
+    @property
+    def cpu(self) -> int:
+        return self.quota_cpu or sum(p.nodes * p.cpu for p in self.pools if not p.tainted)
 
     def jobs(self, seed: int) -> list[Job]:
         rng = random.Random(seed)
@@ -76,9 +100,10 @@ class Scenario:
         def share(need: Callable[[Shape], int], capacity: int) -> float:
             return sum(need(job.shape) * job.work for job in jobs) / capacity if capacity else 0
 
-        cpu = self.quota_cpu or sum(pool.nodes * pool.cpu for pool in usable)
         gpus = sum(pool.nodes * pool.gpus for pool in usable)
-        return max(share(lambda s: s.total_cpu, cpu), share(lambda s: s.executors * s.gpus, gpus))
+        return max(
+            share(lambda s: s.most_cpu, self.cpu), share(lambda s: s.executors * s.gpus, gpus)
+        )
 
 
 QUEUES = ("team-a", "team-b")
@@ -93,5 +118,5 @@ SCENARIOS = {
     ),
     "gpus": Scenario((Pool(2, 8, gpus=3), Pool(1, 8)), (Shape(2, 1, gpus=1),) * 9),
     "quota": Scenario((Pool(2, 16),), (Shape(2, 1),) * 8, quota_cpu=12),
-    "foreign": Scenario((Pool(3, 8),), (Shape(2, 2),) * 8, foreign=True),
+    "foreign": Scenario((Pool(3, 8),), (Shape(2, 2),) * 8, others=OtherPods(2, 8)),
 }

@@ -23,6 +23,16 @@ MEMORY_MIB = 1408
 
 
 @dataclass(frozen=True)
+class Tuning:
+    """Chosen on seed 0, which is never reported."""
+
+    starvation_timeout: float = 100.0
+    sla_wait: float = 100.0
+    sla_least_cpu: int = 0
+    """Smaller jobs get no waiting time."""
+
+
+@dataclass(frozen=True)
 class Stage:
     """Where one contender's jobs run."""
 
@@ -31,6 +41,7 @@ class Stage:
     ledger: Ledger
     period: float
     over: threading.Event
+    tuning: Tuning = Tuning()
 
     def pause(self, periods: float) -> bool:
         """False if the run was ended meanwhile."""
@@ -102,6 +113,8 @@ class Application:
             "spark.standin.registrationWait": REGISTRATION_WAIT * period,
             "spark.standin.executorsEndFirst": "true",
         }
+        if shape.grows:
+            conf["spark.standin.growTo"] = 2 * shape.executors
         if shape.gpus:
             conf["spark.executor.resource.gpu.amount"] = shape.gpus
             conf["spark.executor.resource.gpu.vendor"] = GPU.partition("/")[0]

@@ -128,6 +128,7 @@ class Driver:
             if len(up) < float(script.get("registeredRatio", 1)) * self._wanted and now < anyway_at:
                 return math.inf, anyway_at
             self.began = now
+            self._wanted = int(script.get("growTo", self._wanted))
         if "workSeconds" in script and up:
             done = sum(now - max(since, self.began) for since in up)
             return now + (float(script["workSeconds"]) * self._wanted - done) / len(up), math.inf

@@ -14,6 +14,7 @@ It shares no code with the project. It reads `--conf` pairs only, and these of i
 | `workSeconds` | in place of `runSeconds`: work that divides among the executors that run | |
 | `registeredRatio` | the share of the executors that must run for the work to begin | 1 |
 | `registrationWait` | seconds after which one is enough | no limit |
+| `growTo` | the executors that it wants once the work has begun | |
 | `executorsEndFirst` | if set, they are gone before the driver exits | they go after |
 """
 
