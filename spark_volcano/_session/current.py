@@ -54,7 +54,10 @@ def _changes(live: JobPlan, job: Job) -> list[str]:
     compared = filter(_is_fixed, sorted({*old, *new} - {keys.QUEUE_TIMEOUT.name}))
     if changed := [key for key in compared if old.get(key) != new.get(key)]:
         return changed
-    again = plan_job(dataclasses.replace(job, app_name=live.job.app_name), name=live.name)
+    # The timeout may differ, and a back end may write it into the template.
+    conf = {**job.conf, keys.QUEUE_TIMEOUT.name: live.job.conf.get(keys.QUEUE_TIMEOUT.name, "")}
+    as_live = dataclasses.replace(job, app_name=live.job.app_name, conf=conf)
+    again = plan_job(as_live, name=live.name)
     same = (again.pod_group, again.executor_template) == (live.pod_group, live.executor_template)
     return [] if same else ["the contents of a template file"]
 

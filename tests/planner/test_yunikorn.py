@@ -10,6 +10,7 @@ from spark_volcano._cli.main import main
 from spark_volcano._core.quantity import parse_resources
 from spark_volcano._planner.inputs import keys
 from spark_volcano._planner.output.render import render
+from spark_volcano._session.current import _changes
 from tests.planner.jobs import (
     CLUSTER,
     DRIVER_FILE,
@@ -179,6 +180,10 @@ def test_rendered_files_need_no_step_and_name_no_single_run(mode):
         assert word not in texts
     first = "driver" if mode == "cluster" else "executor"
     assert "executor" in task_groups(yaml.safe_load(Path(f"out/{first}.yaml").read_text()))
+
+
+def test_a_live_session_may_be_asked_for_with_another_queue_timeout():
+    assert _changes(client(ON), job(f"{ON} spark.volcano.queueTimeout=5s")) == []
 
 
 def test_detach_is_refused_before_the_cluster_is_asked(capsys):
