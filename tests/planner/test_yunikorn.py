@@ -183,7 +183,8 @@ def test_rendered_files_need_no_step_and_name_no_single_run(mode):
 
 
 def test_a_live_session_may_be_asked_for_with_another_queue_timeout():
-    assert _changes(client(ON), job(f"{ON} spark.volcano.queueTimeout=5s")) == []
+    live = f"{ON} --master k8s://https://cluster.invalid"
+    assert _changes(client(live), job(f"{live} spark.volcano.queueTimeout=5s")) == []
 
 
 def test_detach_is_refused_before_the_cluster_is_asked(capsys):

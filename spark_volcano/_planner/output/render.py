@@ -38,6 +38,7 @@ _RECONCILERS_KEYS = (
     keys.HANDOVER_TIMEOUT,
     keys.ON_SIGNAL,
     keys.MASK_LOG,
+    keys.MAX_RUNTIME,
 )
 
 
