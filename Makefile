@@ -46,8 +46,10 @@ test-operators:
 test-yunikorn: export TEST_SCHEDULER = yunikorn
 test-yunikorn:
 	$(INSTALL) airflow >/dev/null
-	$(IN_VENV) pytest $(patsubst %,integration/control_plane/test_%.py,backends yunikorn) $(ARGS)
-	$(WITH_CLUSTER) pytest $(patsubst %,integration/real_spark/test_%.py,yunikorn airflow) $(ARGS)
+	$(IN_VENV) pytest $(patsubst %,integration/control_plane/test_%.py,backends yunikorn) \
+		integration/control_plane/test_airflow.py::test_retries_and_clearing \
+		integration/control_plane/test_airflow.py::test_clearing_a_deferred_task_replaces_its_job $(ARGS)
+	$(WITH_CLUSTER) pytest $(patsubst %,integration/real_spark/test_%.py,yunikorn airflow) -m "not slow" $(ARGS)
 
 test-install:
 	$(IN_VENV) python -m integration.installation.environments
