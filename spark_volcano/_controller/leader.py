@@ -57,7 +57,9 @@ class Leader:
             return not_before
         try:
             if key == line.KEY:
-                return self._line.reorder()
+                again_at = self._line.reorder()
+                self._failures.pop(key, None)
+                return again_at
             done = self.reconciler.reconcile(key)
             if done.failure:
                 raise done.failure

@@ -11,6 +11,7 @@ from spark_volcano._core.marks import Object
 from spark_volcano._core.placement import Node
 from spark_volcano._core.views import Key
 from spark_volcano._diagnosis import queues
+from spark_volcano._errors import WRONG_SHAPE
 from spark_volcano._kube.client import ApiError, Client
 from spark_volcano._kube.informer import Informer
 from spark_volcano._kube.resources import NODES, PODS, QUEUES, Resource
@@ -114,7 +115,7 @@ class Line:
             setting_changed, self._setting_changed = self._setting_changed, False
         changed = setting_changed and self._read_the_setting()
         for key in touched | (self._gangs.keys() if changed else set()):
-            found = self._other(key) if isinstance(key, str) else self._job(key, now)
+            found = self._find(key, now)
             if found == (self._gangs.get(key) or self._holders.get(key)):
                 continue
             changed = True
@@ -143,6 +144,13 @@ class Line:
             take(free, each.use)
         self._cluster = Cluster(sizes, {name: each for name, (each, _) in listed.items()}, free, ())
         return True
+
+    def _find(self, key: Key | str, now: float) -> Gang | Holder | None:
+        try:
+            return self._other(key) if isinstance(key, str) else self._job(key, now)
+        except WRONG_SHAPE:  # One edited record must not stop the line for all.
+            _LOG.warning("%s is left out of the line: it cannot be read.", key)
+            return None
 
     def _job(self, key: Key, now: float) -> Gang | Holder | None:
         cache, pods = self._cache, self._cache.pods.get(key)

@@ -7,11 +7,11 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from spark_volcano._protocol.room import Room, Shape, Use, fit, freed, take
+from spark_volcano._protocol.room import Room, Shape, Use, account, fit, freed, take
 from spark_volcano._protocol.snapshot import Cluster, Gang, Holder
 
 HORIZON = 7200.0
-"""Seconds. No room is kept idle for a job that ends later, or has no limit and has run longer.
+"""Seconds. No room is kept idle for a job that has run longer, unless it is to end within them.
 
 It grows to half of a gang's time overdue, so that a stream of long jobs starves nobody.
 """
@@ -27,17 +27,24 @@ class Plan:
     use: Use
     spare: Room
     """What is free beside it then."""
+    lacks_nodes: bool = True
+    """Else only its queue's capability is used up."""
 
-    def binds(self, gang: Gang) -> bool:
-        """Of a gang that is behind it. One of a higher priority passes."""
-        return gang.rank[0] >= self.gang.rank[0]
+
+def _pauses(overdue: float) -> bool:
+    """Others' pods may take the kept room for ever, so it is not kept without a break.
+
+    That is from 2 to 3 horizons, from 4 to 6, from 8 to 12 and so on.
+    """
+    fraction, doublings = math.frexp(overdue / HORIZON)
+    return doublings >= 2 and fraction < 0.75
 
 
 class Backfill:
     """Takes the gangs in their order. Each gets room now, a plan, or neither."""
 
     def __init__(self, now: float, cluster: Cluster) -> None:
-        self._now, self._nodes = now, cluster.nodes
+        self._now, self._nodes, self._queues = now, cluster.nodes, cluster.queues
         self._free, self._holders = freed(cluster.free), list(cluster.holders)
         self._open = sorted(
             (node for node in cluster.nodes if self._free[node].get("cpu", 1) > 0),
@@ -54,7 +61,7 @@ class Backfill:
         """Whether it fits now and delays no plan. If it `counts`, that room is then its own."""
         ends = self._now + gang.max_runtime
         limits = [
-            plan for plan in self._plans if plan.binds(gang) and not ends <= plan.at < math.inf
+            plan for plan in self._binding(gang, self._plans) if not ends <= plan.at < math.inf
         ]
         if (use := self._fit(gang.shape, limits)) is None:
             return False
@@ -69,8 +76,9 @@ class Backfill:
 
     def would_pass(self, gang: Gang) -> bool:
         """Of one that was not admitted: whether it could take an overdue gang's room if shown."""
-        ahead = [plan for plan in (*self._plans, *self._starting.values()) if plan.binds(gang)]
-        if any(not plan.gang.shape.nodes.isdisjoint(gang.shape.nodes) for plan in ahead):
+        ahead = self._binding(gang, (*self._plans, *self._starting.values()))
+        rivals = (p for p in ahead if p.lacks_nodes or p.gang.shape.queue == gang.shape.queue)
+        if any(not plan.gang.shape.nodes.isdisjoint(gang.shape.nodes) for plan in rivals):
             return True
         return bool(ahead) and self._fit(gang.shape, ()) is not None
 
@@ -78,7 +86,7 @@ class Backfill:
         """Whether a plan is worth looking for."""
         alike = self._planned[gang.shape.queue, gang.shape.nodes]
         is_full = alike >= _LOOK_AHEAD or len(self._plans) >= _MOST_PLANS
-        return not is_full and gang.shape not in self._no_plan
+        return not (is_full or gang.shape in self._no_plan or _pauses(self._now - gang.overdue_at))
 
     def protect(self, gang: Gang) -> bool:
         """Keep room for an overdue gang, unless it could not start whatever ends."""
@@ -88,7 +96,9 @@ class Backfill:
             self._no_plan.add(gang.shape)
             return False
         self._planned[gang.shape.queue, gang.shape.nodes] += 1
-        self._plans.append(plan)
+        uncapped = self._free | {account(gang.shape.queue): {}}
+        lacks_nodes = fit(gang.shape, [uncapped], self._open) is None
+        self._plans.append(dataclasses.replace(plan, lacks_nodes=lacks_nodes))
         return True
 
     def starts(self, gangs: Sequence[Gang]) -> list[float | None]:
@@ -102,8 +112,17 @@ class Backfill:
         return [found.get(gang.key) for gang in gangs]
 
     def _time_left(self, holder: Holder) -> float:
-        """A job with no limit is taken to be half done."""
-        return holder.ends - self._now if holder.ends < math.inf else self._now - holder.started
+        """A job is taken to be half done, unless its limit ends it sooner."""
+        return min(holder.ends - self._now, self._now - holder.started)
+
+    def _binding(self, gang: Gang, plans: Sequence[Plan]) -> list[Plan]:
+        """Of plans that are ahead of it. It passes those of a lower priority."""
+        own = self._priority(gang)
+        return [plan for plan in plans if own <= self._priority(plan.gang)]
+
+    def _priority(self, gang: Gang) -> tuple[int, int]:
+        queue = self._queues.get(gang.shape.queue)
+        return queue.priority if queue else 0, -gang.rank[0]
 
     def _fit(self, shape: Shape, limits: Sequence[Plan]) -> Use | None:
         question = shape, *map(id, limits)

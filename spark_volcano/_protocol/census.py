@@ -85,12 +85,13 @@ class Census:
         )
         timeout = max(record.starvation_timeout or self._patience.default, self._patience.least)
         is_complete = group.stage is Stage.QUEUED
+        began = max(group.since - group.waited, group.created)
         return Gang(
             group.key,
             Shape(group.queue, needs),
             line.rank(group),
             is_complete,
-            overdue_at=group.since - group.waited + timeout if is_complete else math.inf,
+            overdue_at=began + timeout if is_complete else math.inf,
             max_runtime=record.max_runtime or math.inf,
             keeps_placeholders=bool(view.quotas) or not record.placeholder,
             is_pinned=record.priority is None,

@@ -116,10 +116,12 @@ class Record:
         limits = record.queue_timeout, record.starvation_timeout, record.max_runtime
         times = record.handover_timeout, record.batch_delay, *(each or 0 for each in limits)
         whole = all(type(each) is int for each in (*counts, record.priority or 0))
-        if not whole or not all(each >= 0 for each in times):
+        if not whole or not all(0 <= each < 2**31 for each in times):
             raise ValueError("not a number")
         if record.executors > MAX_GANG_EXECUTORS:
             raise ValueError("too large")
+        if type(record.cluster_mode) is not bool:
+            raise ValueError("not a mode")
         if not isinstance(record.redaction, str | None):
             raise ValueError("not a pattern")
         return record

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from spark_volcano._protocol.room import Amounts, account, added
-from spark_volcano._protocol.snapshot import Cluster, Gang, Queue, Rank
+from spark_volcano._protocol.snapshot import Cluster, Gang, Holder, Queue, Rank
 
 
 class Shares:
@@ -13,7 +13,7 @@ class Shares:
     def __init__(self, cluster: Cluster, waiting: Sequence[Gang]) -> None:
         self._total = added(cluster.nodes.values())
         self._queues = defaultdict(Queue, cluster.queues)
-        holders = sorted((each for each in cluster.holders if each.queue), key=lambda h: h.rank)
+        holders = [each for each in cluster.holders if each.queue]
         active = {each.queue for each in holders} | {each.shape.queue for each in waiting}
         queues = {name: self._queues[name] for name in active}
         weights = sum(queue.weight for queue in queues.values())
@@ -21,26 +21,34 @@ class Shares:
             name: max(queue.weight / weights, self._part(queue.guarantee))
             for name, queue in queues.items()
         }
-        self._used: dict[str, Amounts] = defaultdict(dict)
-        self._full_after: dict[str, Rank] = {}
-        for holder in holders:
-            name = holder.queue
-            self._used[name] = added((self._used[name], holder.use.get(account(name), {})))
-            if name not in self._full_after and self._part(self._used[name]) >= self._share[name]:
-                self._full_after[name] = holder.rank
+        self._used: dict[str, Amounts] = {}
+        self._full_by_rank = self._fill(sorted(holders, key=lambda each: each.rank))
+        self._full_by_age = self._fill(sorted(holders, key=lambda each: each.rank[1:]))
 
     def rank(self, gang: Gang) -> tuple[int, bool, Rank]:
-        """A gang goes after other queues' while the jobs that were ahead of it use the share.
+        """A gang goes after other queues' while older jobs, or higher ones, use the share.
 
         Those that have passed it do not count, or a backfilled job would cost it its room.
         """
         name = gang.shape.queue
-        is_full = name in self._full_after and self._full_after[name] < gang.rank
+        first, oldest = self._full_by_rank.get(name), self._full_by_age.get(name)
+        is_full = bool(first and oldest and (first < gang.rank or oldest[1:] < gang.rank[1:]))
         return -self._queues[name].priority, is_full, gang.rank
 
     def is_exceeded_by(self, gang: Gang) -> bool:
         name = gang.shape.queue
-        return self._part(added((self._used[name], gang.shape.total))) > self._share[name]
+        return self._part(added((self._used.get(name, {}), gang.shape.total))) > self._share[name]
+
+    def _fill(self, holders: Sequence[Holder]) -> dict[str, Rank]:
+        """Adds up each queue's use. Gives the holder with which it reaches its share."""
+        self._used, last = {}, {}
+        for holder in holders:
+            name = holder.queue
+            used = added((self._used.get(name, {}), holder.use.get(account(name), {})))
+            self._used[name] = used
+            if name not in last and self._part(used) >= self._share[name]:
+                last[name] = holder.rank
+        return last
 
     def _part(self, amounts: Amounts) -> float:
         """Of the resource of which it is the largest part."""

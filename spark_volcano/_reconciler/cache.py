@@ -37,6 +37,8 @@ class Seen:
     """What our rights allow. None until this process has had to find out."""
     undone: tuple[object, float] | None = None
     """A step that its owner has not taken, and since when."""
+    shows_at: float = 0.0
+    """Until then, a controller from which we took a hidden job may take it back."""
 
 
 def selector(name: str, role: str | None = None) -> str:

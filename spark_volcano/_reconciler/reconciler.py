@@ -62,12 +62,16 @@ class Reconciler:
             if (at := self._takeover_at(view, group, step)) is None or view.now < at:
                 return Pass(view, step, step.waking(at).wake_at)
             if not isinstance(step.action, Finish):
+                if ownership.is_controller(group.owner) and group.is_hidden:
+                    seen.shows_at = view.now + ownership.SHORT_PATIENCE
                 _LOG.debug("%s/%s: taking it over from %s", *key, group.owner)
                 self.actions.patch(group, Patch({marks.OWNER_ANNOTATION: self.owner}), force=True)
                 # In this same pass: a controller that lives takes its job back at once.
                 view, step = self.look(key)
                 group = view.group
         seen.undone = None
+        if step.about_others and view.now < seen.shows_at:
+            return Pass(view, step, seen.shows_at)
         hands_over = group and group.stage in (Stage.HANDOVER, Stage.STARTING) and view.pods
         if group and hands_over and group.record.placeholder and seen.handover is None:
             seen.handover, _ = probe_handover(self.client, key[0], group.record.placeholder_pod)

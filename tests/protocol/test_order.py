@@ -72,6 +72,7 @@ def test_a_gang_that_waits_for_its_queues_capability_holds_back_only_that_queue(
     seen = cluster([running("x", 4)], {"x": 32}, capability={"a": 8})
 
     assert list(hidden([LARGE, gang("own", 2), gang("other", 9, queue="b")], seen)) == ["own"]
+    assert hidden([LARGE, gang("other", 30, queue="b")], seen).keys() <= {"large"}
 
 
 @pytest.mark.parametrize(
@@ -81,7 +82,9 @@ def test_a_gang_that_waits_for_its_queues_capability_holds_back_only_that_queue(
         pytest.param(cluster([], capability={"a": 6}), id="its queue is too small"),
         pytest.param(cluster([running("x", 4, age=math.inf)]), id="a service is in the way"),
         pytest.param(cluster([running("x", 4, age=2 * HORIZON)]), id="so is an old job"),
-        pytest.param(cluster([running("x", 4, left=2 * HORIZON)]), id="so is one of a long limit"),
+        pytest.param(
+            cluster([running("x", 4, age=2 * HORIZON, left=2 * HORIZON)]), id="even with a limit"
+        ),
     ],
 )
 def test_a_gang_that_no_end_would_help_protects_nothing(seen):
@@ -91,9 +94,24 @@ def test_a_gang_that_no_end_would_help_protects_nothing(seen):
 
 
 def test_the_longer_it_is_overdue_the_longer_the_jobs_that_it_waits_for():
-    large = gang("large", 7, age=100, overdue_at=NOW - 5 * HORIZON)
+    large = gang("large", 7, age=100, overdue_at=NOW - 7 * HORIZON)
 
     assert "small" in hidden([large, gang("small", 2)], cluster([running("x", 4, age=2 * HORIZON)]))
+
+
+def test_a_generous_limit_does_not_keep_a_young_job_from_being_waited_for():
+    assert "small" in hidden([LARGE, gang("small", 2)], cluster([running("x", 4, left=86400)]))
+
+
+@pytest.mark.parametrize(
+    ("horizons", "is_kept"), [(1.9, True), (2.1, False), (3.1, True), (65, False), (97, True)]
+)
+def test_room_that_others_keep_taking_is_not_kept_without_a_break(horizons, is_kept):
+    large = gang("large", 7, age=100, overdue_at=NOW - horizons * HORIZON)
+
+    assert (
+        "small" in hidden([large, gang("small", 2)], cluster([running("x", 4, age=1)]))
+    ) is is_kept
 
 
 def test_a_gang_that_seems_to_fit_and_does_not_start_blocks_only_for_a_while():
@@ -115,6 +133,18 @@ def test_a_queue_above_its_share_holds_back_no_queue_below_its_own():
     assert "other" in hidden(
         [gang("large", 6, age=100, overdue=True), gang("other", 3, queue="b")], heavy
     )
+
+
+def test_a_jobs_priority_does_not_lift_its_queue_above_its_share():
+    gangs = [gang("high", 4, overdue=True, priority=9), gang("other", 2, age=100, queue="b")]
+
+    assert "other" not in hidden(gangs, cluster([running("x", 6)]))
+
+
+def test_no_job_passes_the_overdue_gang_of_a_queue_of_a_higher_priority():
+    seen = cluster([running("x", 2)], queues={"a": Queue(priority=1)})
+
+    assert "high" in hidden([LARGE, gang("high", 2, queue="b", priority=9)], seen)
 
 
 def test_a_queue_of_a_higher_priority_is_not_held():

@@ -154,6 +154,47 @@ def test_a_job_of_the_first_release_is_never_left_bare(cluster, deep):
     assert (is_shown(bare), len(bare.pods(PLACEHOLDER))) == (True, 33)
 
 
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ('"cluster_mode":true', '"cluster_mode":"true"'),
+        ('"max_runtime":null', '"max_runtime":1e12'),
+        ('"spec":{', '"spec":{"nodeSelector":["x"],'),
+    ],
+)
+@pytest.mark.parametrize("stage", ["queued", "running"])
+def test_one_edited_record_stops_no_other_job(cluster, stage, old, new):
+    edited = cluster.submit(name="edited")
+    (edited.run() if stage == "running" else edited).abandon()
+    for pod in edited.pods(PLACEHOLDER):
+        cluster.api.delete("pods", "ns", pod.name)
+    record = edited.group.annotations[RECORD_ANNOTATION]
+    assert old in record
+    edited.patch({"metadata": {"annotations": {RECORD_ANNOTATION: record.replace(old, new)}}})
+
+    leader = cluster.leader()
+    job = waiting(cluster, LARGE, "job")
+    cluster.run(10)
+
+    assert job.key in leader.leader.cache.line
+    assert job.said.has("this gang needs 24 CPU")
+    assert not job.task.done
+
+
+def test_a_submitter_that_cannot_read_the_lease_does_not_show_what_the_controller_hides(cluster):
+    cluster.leader()
+    cluster.submit(name="first").run()
+    waiting(cluster, OVERDUE, "large", until=Until.SUBMITTED)
+    cluster.run(65)
+    small = waiting(cluster, "", "small", by=cluster.user(without=["leases"]))
+    mark = cluster.mark()
+
+    cluster.run(130)
+
+    assert [each for each in cluster.writes(mark) if each.process is small.process]
+    assert [each for each in cluster.writes(mark) if each.body.get("spec")] == []
+
+
 def test_a_hidden_group_is_put_back_in_its_queue_before_it_goes(cluster, deep):
     mark = cluster.mark()
 
