@@ -18,6 +18,7 @@ from kubernetes.client import Configuration
 from kubernetes.config import load_kube_config
 
 from integration.cluster.waiting import hold_for, wait_for
+from integration.install import ON_YUNIKORN
 
 Object = dict[str, Any]
 T = TypeVar("T")
@@ -164,7 +165,8 @@ class Admin:
 
     def describe(self) -> str:
         try:
-            groups, pods, events = (self.list(r) for r in ("podgroups", "pods", "events"))
+            groups = [] if ON_YUNIKORN else self.list("podgroups")
+            pods, events = self.list("pods"), self.list("events")
         except UNAVAILABLE as error:
             return f"the API server does not answer: {error}"
         events.sort(key=lambda event: event.get("lastTimestamp") or "")
