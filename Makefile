@@ -8,7 +8,7 @@ IN_VENV = venv=$$($(INSTALL) venv) && PATH="$$venv/bin:$$PATH"
 
 .PHONY: demo test unit test-differential test-control-plane test-real-spark test-operators chaos bench lint
 .PHONY: test-install test-pythons test-spark-3.5 test-volcano-1.10 test-airflows test-airflow-imports
-.PHONY: test-remote
+.PHONY: test-remote test-spark-operator
 .NOTPARALLEL:
 
 demo:
@@ -42,6 +42,11 @@ test-operators:
 	$(IN_VENV) python -m integration.operators.modules
 	$(IN_VENV) pytest integration/operators $(ARGS)
 
+# Not part of `test` either: it builds spark-operator, and runs real jobs for some minutes.
+test-spark-operator:
+	$(IN_VENV) python -m integration.operators.spark_operator
+	$(WITH_CLUSTER) pytest integration/launchers $(ARGS)
+
 test-install:
 	$(IN_VENV) python -m integration.installation.environments
 	$(WITH_CLUSTER) pytest integration/installation $(ARGS)
@@ -58,7 +63,8 @@ test-airflow-imports:
 	$(PYTHON) -m integration.versions.airflows --imports $(AIRFLOW)
 
 test-spark-3.5:
-	TEST_SPARK=3.5.10 $(WITH_CLUSTER) pytest integration/versions/test_spark.py $(ARGS)
+	TEST_SPARK=3.5.10 $(WITH_CLUSTER) pytest \
+		integration/versions/test_spark.py integration/real_spark/test_adoption.py $(ARGS)
 
 test-volcano-1.10:
 	$(IN_VENV) TEST_VOLCANO=1.10 pytest \

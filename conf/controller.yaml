@@ -20,7 +20,7 @@ metadata:
 rules:
   - apiGroups: [scheduling.volcano.sh]
     resources: [podgroups]
-    verbs: [get, list, watch, patch, delete]
+    verbs: [create, get, list, watch, patch, delete]
   # Placeholders and fences, the end of a job, and the deadline that stops a driver's sidecars.
   - apiGroups: [""]
     resources: [pods]
@@ -28,7 +28,7 @@ rules:
   - apiGroups: [""]
     resources: [pods/binding]
     verbs: [create]
-  # The outcomes of ended jobs.
+  # The outcomes of ended jobs, and the conf of adopted ones.
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [create, get, deletecollection]
@@ -42,6 +42,24 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [list]
+  # Adoption: telling a job why it cannot run, and failing it where its launcher looks.
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [pods/status]
+    verbs: [patch]
+  # Its preflight, and keeping its placeholders out of Services.
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [list]
+  # The queues and priority classes that a namespace may use.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -65,7 +65,7 @@ rules:
     resources: [resourcequotas]
     verbs: [list, watch]
   - apiGroups: [""]
-    resources: [serviceaccounts]
+    resources: [serviceaccounts, namespaces]
     verbs: [get]
   - apiGroups: [""]
     resources: [events]

@@ -21,6 +21,7 @@ _SOURCES = {
 _WEBHOOKS = {
     "jobset": "config/components/webhook/manifests.yaml",
     "trainer": "manifests/base/webhook/manifests.yaml",
+    "spark-operator": "config/webhook/manifests.yaml",
 }
 _CONTROLLERS = ("kuberay", "mpi-operator", "jobset", "trainer")
 _GO_ADVICE = "Install Go 1.26 or newer."

@@ -18,6 +18,7 @@ It shares no code with the project. It reads `--conf` pairs only, and these of i
 """
 
 import copy
+import functools
 import itertools
 import json
 import os
@@ -53,6 +54,23 @@ def driver_pod(conf, templates=None, app_id=None):
     script = own | allocation(in_driver) | {"executor": executor}
     driver["metadata"]["annotations"][SCRIPT] = json.dumps(script)
     return driver
+
+
+def mount_conf(driver, conf):
+    """Adds the volumes that hold the conf and the executors' template. Gives their ConfigMaps."""
+    escape = functools.partial(re.sub, r"([\\=: ])", r"\\\1")
+    properties = "".join(f"{escape(key)}={escape(value)}\n" for key, value in conf.items())
+    volumes = {"spark-conf-volume-driver": {"spark.properties": properties}}
+    if template := conf.get("spark.kubernetes.executor.podTemplateFile"):
+        volumes["pod-template-volume"] = {"podspec-configmap-key": Path(template).read_text()}
+    config_maps = []
+    for volume, data in volumes.items():
+        named = {"name": f"spark-drv-{secrets.token_hex(8)}-conf-map"}
+        driver["spec"].setdefault("volumes", []).append({"name": volume, "configMap": named})
+        config_maps.append(
+            {"apiVersion": "v1", "kind": "ConfigMap", "metadata": named, "data": data}
+        )
+    return config_maps
 
 
 def allocation(conf):
@@ -121,7 +139,7 @@ def under(conf, prefix):
 def create(pod, namespace):
     access = json.loads(os.environ["STANDIN_ACCESS"])
     request = urllib.request.Request(
-        f"{access['server']}/api/v1/namespaces/{namespace}/pods",
+        f"{access['server']}/api/v1/namespaces/{namespace}/{pod['kind'].lower()}s",
         json.dumps(pod).encode(),
         {"Authorization": f"Bearer {access['token']}", "Content-Type": "application/json"},
     )
@@ -160,8 +178,12 @@ def main():
         sys.exit(int(own["failWith"]))
 
     driver = driver_pod(conf)
+    # Only the controller reads them, for a job that it adopts.
+    is_read = "spark-volcano/adopt" in driver["metadata"]["labels"]
+    config_maps = mount_conf(driver, conf) if is_read else []
     time.sleep(float(own.get("startSeconds", 0)))
-    create(driver, conf["spark.kubernetes.namespace"])
+    for each in (driver, *config_maps):
+        create(each, conf["spark.kubernetes.namespace"])
     time.sleep(float(own.get("lingerSeconds", 0)))
 
 

@@ -10,6 +10,7 @@ from spark_volcano._cli.own_options import parse_own_options
 from spark_volcano._diagnosis.findings import Finding, run_checks
 from spark_volcano._diagnosis.handover import probe_handover
 from spark_volcano._diagnosis.measure import measure
+from spark_volcano._diagnosis.policy import with_default_queue
 from spark_volcano._diagnosis.preflight import check_volcano
 from spark_volcano._diagnosis.probe import probe_scheduler
 from spark_volcano._diagnosis.spark_checks import check_job
@@ -80,6 +81,7 @@ def _of_cluster(client: Client, job: Job) -> list[Finding]:
     plan = plan_job(with_remote_templates(job))
     if absent := check_volcano(client):
         return absent
+    plan = with_default_queue(client, plan)
     measured = measure(client, plan)
     findings = check_job(client, plan, measured)
     if measured.record.placeholder and not any(each.level == "error" for each in findings):

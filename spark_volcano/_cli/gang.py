@@ -95,6 +95,11 @@ def gang_parser() -> CommandParser:
         help="who writes the PodGroup. For Ray and MPIJob the cluster tells; offline the default "
         "is spark-volcano, since their operators' Volcano integration is off unless turned on",
     )
+    add(
+        "--adopt",
+        action="store_true",
+        help="SparkApplication: have the controller hold room for its executors too",
+    )
     add("--dlrover", action="store_true", help="Volcano Job: set it up for dlrover-run")
     add(
         "--move-scheduling-policy",
@@ -171,7 +176,8 @@ def _apply(cluster: "LiveCluster", conversion: Conversion, *, as_json: bool, fol
             name = f"GROUP, with the name that `kubectl get podgroups -n {namespace}` shows"
         _say(f"If it waits: spark-volcano explain -n {namespace} {name}")
         if follows and gang.writer == "operator":
-            _say(f"{gang.workload.title}: its operator keeps the group, so --follow is not needed.")
+            by = "the controller" if gang.is_adopted else "its operator"
+            _say(f"{gang.workload.title}: {by} keeps the group, so --follow is not needed.")
         elif not follows and gang.writer != "operator":
             _say(f"Without --follow, {name} can hold its share until the workload is deleted.")
     if follows:
@@ -181,6 +187,7 @@ def _apply(cluster: "LiveCluster", conversion: Conversion, *, as_json: bool, fol
 def _summary(gang: Gang) -> str:
     spec = gang.group["spec"]
     by = "its operator" if gang.writer == "operator" else gang.writer
+    by = "`spark-volcano controller`, which must run" if gang.is_adopted else by
     group = f"PodGroup {gang.group['metadata']['name']}"
     if gang.naming in ("run", "cluster"):
         group = f"Each {gang.naming}'s PodGroup"

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from spark_volcano._cli.ending import report_end
 from spark_volcano._cli.options import Parser, locate
 from spark_volcano._cli.output import print_json
-from spark_volcano._diagnosis.explain import Explanation, explain
+from spark_volcano._diagnosis.explain import Explanation, explain, explain_unadopted
 from spark_volcano._errors import InputError
 from spark_volcano._job.handle import JobHandle
 from spark_volcano._job.lookup import Found, find_job
@@ -43,6 +43,8 @@ def explain_command(argv: Sequence[str]) -> int:
         found = explain(client, job.group, job.pods)
     elif job.outcome:
         found = Explanation("ended", str(job.outcome))
+    elif asking := [pod for pod in job.pods if pod.is_adopted and not pod.job]:
+        found = explain_unadopted(client, asking)
     else:
         found = Explanation("abandoned", "its group is gone; `spark-volcano cancel` removes it")
     message = _redactor(job).text(found.message)

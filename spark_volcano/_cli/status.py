@@ -59,7 +59,7 @@ def _job_row(job: Object) -> tuple[str, ...]:
         "?" if job["phase"] == "unreadable" else members,
         "?" if job["podsBound"] is None else str(job["podsBound"]),
         describe_duration(job["waitedSeconds"]),
-        f"{job['outcome']} ({job['exitCode']})" if job["outcome"] else "-",
+        (job["outcome"] or "-") + ("" if job["exitCode"] is None else f" ({job['exitCode']})"),
     )
 
 

@@ -4,6 +4,9 @@ import logging
 import random
 import threading
 
+from spark_volcano._controller.adoption.adopter import Adopter
+from spark_volcano._controller.policing import police
+from spark_volcano._controller.recall import Recall
 from spark_volcano._controller.work_queue import WorkQueue
 from spark_volcano._core.views import Key
 from spark_volcano._errors import SparkVolcanoError
@@ -26,6 +29,8 @@ class Leader:
         self.queue = WorkQueue(client.now, _FOR_ONE_NAMESPACE)
         self.cache = Cache(client, namespace, self.queue.add)
         self.reconciler = Reconciler(client, self.cache, owner)
+        self._recall = Recall(client)
+        self._adopter = Adopter(self.reconciler, self._recall, namespace, self.queue.add)
         self._failures: dict[Key, tuple[float, float]] = {}
         """The last pause of each job whose step has failed, and when it ends."""
         self._said: dict[Key, tuple[Stage, str | None]] = {}
@@ -33,6 +38,7 @@ class Leader:
 
     def start(self) -> None:
         self.cache.start()
+        self._adopter.start()
         for worker in self._workers:
             worker.start()
 
@@ -42,6 +48,7 @@ class Leader:
         for worker in filter(threading.Thread.is_alive, self._workers):
             worker.join(max(0.0, give_up - self._client.now()))
         self.cache.stop()
+        self._adopter.stop()
 
     def work_on(self, key: Key) -> float | None:
         """One step. Whatever goes wrong costs only this job, and only a pause."""
@@ -49,7 +56,7 @@ class Leader:
         if self._client.now() < not_before:
             return not_before
         try:
-            done = self.reconciler.reconcile(key)
+            done = police(self.reconciler, self._recall, self._adopter.reconcile(key))
             if done.failure:
                 raise done.failure
             self._log(key, done)

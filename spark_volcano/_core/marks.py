@@ -14,6 +14,16 @@ EXECUTOR = "executor"
 PLACEHOLDER = "placeholder"
 FENCE = "fence"
 
+ADOPT_LABEL = "spark-volcano/adopt"
+"""`true` on the pods of a job that another launcher starts, and that asks for a gang."""
+ADOPTED_ANNOTATION = "spark-volcano/adopted"
+"""On an adopted job's group: what each role's pods get in place of a template, as JSON."""
+
+# On a namespace, by its administrator.
+QUEUES_ANNOTATION = "spark-volcano/queues"
+DEFAULT_QUEUE_ANNOTATION = "spark-volcano/default-queue"
+PRIORITY_CLASSES_ANNOTATION = "spark-volcano/priority-classes"
+
 HELD_BACK_LABEL = "spark-volcano/claim"
 """On a group that only its queue's share holds back: when it said so, in seconds since 1970."""
 EXPIRES_LABEL = "spark-volcano/expires"

@@ -19,6 +19,7 @@ _POD_ANNOTATIONS = (
     marks.VOLCANO_NUMA_ANNOTATION,
     marks.SWAPS_ANNOTATION,
     marks.ROOM_ANNOTATION,
+    marks.OUTCOME_ANNOTATION,
 )
 
 
@@ -80,6 +81,8 @@ class Pod:
     containers: Sequence[Container]
     spark: Container
     """Spark puts its own container last, but a webhook may add others after it."""
+    is_adopted: bool = False
+    """Another launcher made it, and reads the job's result from it."""
 
     @classmethod
     def read(cls, stored: Object) -> "Pod":
@@ -115,6 +118,8 @@ class Pod:
             },
             containers=containers,
             spark=next((each for each in containers if each.name == marked), containers[-1]),
+            is_adopted=labels.get(marks.ADOPT_LABEL) == "true"
+            and labels.get(marks.GROUP_LABEL) in (None, labels.get("spark-app-selector")),
         )
 
     @property
@@ -200,6 +205,10 @@ class PodGroup:
     def is_ours(self) -> bool:
         labelled = self.labels.get(marks.GROUP_LABEL) == self.name
         return labelled and marks.RECORD_ANNOTATION in self.annotations
+
+    @property
+    def is_adopted(self) -> bool:
+        return marks.ADOPTED_ANNOTATION in self.annotations
 
     @property
     def is_placed(self) -> bool:

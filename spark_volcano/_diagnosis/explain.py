@@ -82,6 +82,14 @@ def explain(
     return Explanation(found.cause, f"{found.message}. {unplanned}") if unplanned else found
 
 
+def explain_unadopted(client: Client, pods: Sequence[Pod]) -> Explanation:
+    """Of pods that ask for adoption, and have no group."""
+    first = min(pods, key=lambda pod: pod.created)
+    said = _last_warning(client, first)
+    advice = "; check that `spark-volcano controller` runs, and serves this namespace"
+    return Explanation("adoption", f"the controller has not adopted it{said or advice}")
+
+
 def _missing(group: PodGroup, pods: Sequence[Pod]) -> str | None:
     minimum, tasks = group.min_member, group.min_task_member
     if len(pods) < minimum:

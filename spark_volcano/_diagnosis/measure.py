@@ -2,6 +2,7 @@
 
 import copy
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from spark_volcano._core import marks
@@ -38,15 +39,22 @@ class Measurement:
     """False where a dry run was refused, so that the plan's own figure stands in."""
 
 
-def measure(client: Client, plan: JobPlan) -> Measurement:
+def measure(client: Client, plan: JobPlan, real: Mapping[str, Object] | None = None) -> Measurement:
+    """`real` are the pods that exist already, by role. They need no dry run."""
     job, settings = plan.job, plan.settings
     trial = _Trial(client, job.namespace)
     planned = {DRIVER: plan.driver_pod, EXECUTOR: plan.executor_pod}
-    pods = {role: trial.admit(role, pod) for role, pod in planned.items() if pod}
+    real = real or {}
+    pods = {role: real.get(role) or trial.admit(role, pod) for role, pod in planned.items() if pod}
+    if any(map(_is_kueues, pods.values())):
+        trial.warn(
+            "Kueue manages this job too, so it waits for Kueue's quota as well as for Volcano's "
+            "queue, and Kueue does not count its placeholders. Let one of the two queue it."
+        )
     counts = {DRIVER: 1, EXECUTOR: plan.executors}
     total = add(*(times(pod_requests(pod["spec"]), counts[role]) for role, pod in pods.items()))
     group = plan.pod_group["spec"]
-    if total != parse_resources(group.get("minResources")):
+    if not real and total != parse_resources(group.get("minResources")):
         trial.warn(
             f"The cluster adds to the pods (defaults, overhead or sidecars), so the gang is "
             f"{describe(total)}, not {describe(parse_resources(group.get('minResources')))}."
@@ -89,6 +97,12 @@ def measure(client: Client, plan: JobPlan) -> Measurement:
     )
     specs = [pod["spec"] for pod in pods.values()]
     return Measurement(record, specs, trial.problems, trial.exact)
+
+
+def _is_kueues(pod: Object) -> bool:
+    keys = [key for part in ("labels", "annotations") for key in pod["metadata"].get(part) or ()]
+    gates = [gate["name"] for gate in pod["spec"].get("schedulingGates") or ()]
+    return any(each.startswith("kueue.x-k8s.io/") for each in (*keys, *gates))
 
 
 def _keeps_reservation(plan: JobPlan, pods: dict[str, Object]) -> bool:

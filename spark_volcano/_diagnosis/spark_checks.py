@@ -1,10 +1,11 @@
 """Preflight of a Spark job: the checks of any gang, and those that only Spark needs."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from spark_volcano._diagnosis.findings import Check, Finding, Problem, run_checks
 from spark_volcano._diagnosis.measure import Measurement
 from spark_volcano._diagnosis.permissions import Rights, check_rights
+from spark_volcano._diagnosis.policy import check_policy
 from spark_volcano._diagnosis.preflight import group_checks
 from spark_volcano._kube.client import Client
 from spark_volcano._kube.resources import QUOTAS
@@ -28,13 +29,16 @@ _OF_A_DRIVER: Rights = {
 _APPLY = ("create", "patch")
 
 
-def check_job(client: Client, plan: JobPlan, measured: Measurement) -> list[Finding]:
+def check_job(
+    client: Client, plan: JobPlan, measured: Measurement, *, without: Collection[str] = ()
+) -> list[Finding]:
     job, record = plan.job, measured.record
     group = plan.pod_group
     group = group | {"spec": group["spec"] | {"minResources": record.min_resources}}
     checks: dict[str, Check] = {
         **group_checks(client, group, measured.specs),
         "permissions": lambda: _rights(client, job),
+        "namespace policy": lambda: check_policy(client, group, record),
         "pods": lambda: measured.problems,
         "namespace quota": lambda: _quota(client, job, measured),
     }
@@ -43,6 +47,7 @@ def check_job(client: Client, plan: JobPlan, measured: Measurement) -> list[Find
         checks[DRIVER_RIGHTS] = lambda: check_rights(
             client, job.namespace, _OF_A_DRIVER, account=account
         )
+    checks = {name: check for name, check in checks.items() if name not in without}
     return _without_hidden_refusals(run_checks(checks), measured)
 
 

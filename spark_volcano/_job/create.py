@@ -1,6 +1,7 @@
 """A job's first steps in any front end: connect, check, and create its group."""
 
 import copy
+from collections.abc import Callable
 
 from spark_volcano._core import marks
 from spark_volcano._core.marks import Object
@@ -8,6 +9,7 @@ from spark_volcano._core.quantity import describe, describe_executors, parse_res
 from spark_volcano._core.report import Reporter
 from spark_volcano._diagnosis.findings import enforce
 from spark_volcano._diagnosis.measure import measure
+from spark_volcano._diagnosis.policy import with_default_queue
 from spark_volcano._diagnosis.preflight import check_volcano
 from spark_volcano._diagnosis.spark_checks import DRIVER_RIGHTS, check_job
 from spark_volcano._errors import InputError
@@ -20,6 +22,7 @@ from spark_volcano._kube.resources import QUOTAS
 from spark_volcano._planner.inputs.job import is_kubernetes
 from spark_volcano._planner.model import Job, JobPlan
 from spark_volcano._planner.objects.pods import spark_container
+from spark_volcano._protocol.record import Record
 from spark_volcano._protocol.state import Stage, stage_annotations
 from spark_volcano._protocol.submission import first_min_member
 
@@ -37,7 +40,7 @@ class NewJob:
     """Making one runs preflight, and creates nothing."""
 
     def __init__(self, client: Client, plan: JobPlan, reporter: Reporter) -> None:
-        self._client, self._plan, self._reporter = client, plan, reporter
+        self._client, self._reporter = client, reporter
         self.owners: list[Object] = []
         for pod in filter(None, (plan.driver_pod, plan.executor_pod)):
             if "image" not in spark_container(pod):
@@ -47,6 +50,7 @@ class NewJob:
         for notice in plan.notices:
             reporter.notice(notice)
         enforce(check_volcano(client), reporter.notice)
+        self._plan = plan = with_default_queue(client, plan)
         self._measured = measure(client, plan)
         findings = check_job(client, plan, self._measured)
         enforce(
@@ -71,15 +75,9 @@ class NewJob:
         """The group reserves nothing until Spark's pods exist."""
         record, (namespace, name) = self._measured.record, handle.key
         capped = self._client.list_if_allowed(QUOTAS, namespace) or not self._measured.exact
-        group = copy.deepcopy(self._plan.pod_group)
-        group["spec"].pop("minResources", None)
-        group["spec"]["minMember"] = first_min_member(record)
+        stage = Stage.QUOTA if capped else Stage.SUBMITTING
+        group = first_group(self._plan, record, stage, self._client.now(), self._reporter.notice)
         metadata = group["metadata"]
-        metadata["annotations"] = (
-            self._masked(metadata.get("annotations") or {})
-            | {marks.RECORD_ANNOTATION: record.dump()}
-            | stage_annotations(Stage.QUOTA if capped else Stage.SUBMITTING, self._client.now(), 0)
-        )
         if self.owners:
             metadata["ownerReferences"] = [*(metadata.get("ownerReferences") or []), *self.owners]
         handle.create(group)
@@ -87,10 +85,19 @@ class NewJob:
         size = describe(parse_resources(record.min_resources))
         self._reporter.notice(f"Job {name} in namespace {namespace}: {members}, {size}.")
 
-    def _masked(self, annotations: Object) -> Object:
-        masked: Object = redactor_of_job(self._plan.job).document(annotations, "annotations")
-        if hidden := [key for key in annotations if masked[key] != annotations[key]]:
-            self._reporter.notice(
-                f"Many may read a group, so what looks secret is masked in: {', '.join(hidden)}."
-            )
-        return masked
+
+def first_group(
+    plan: JobPlan, record: Record, stage: Stage, now: float, notice: Callable[[str], None]
+) -> Object:
+    """The group to create, for a submitted job or an adopted one."""
+    group = copy.deepcopy(plan.pod_group)
+    group["spec"].pop("minResources", None)
+    group["spec"]["minMember"] = first_min_member(record)
+    given = group["metadata"].get("annotations") or {}
+    masked: Object = redactor_of_job(plan.job).document(given, "annotations")
+    if hidden := [key for key in given if masked[key] != given[key]]:
+        notice(f"Many may read a group, so what looks secret is masked in: {', '.join(hidden)}.")
+    group["metadata"]["annotations"] = (
+        masked | {marks.RECORD_ANNOTATION: record.dump()} | stage_annotations(stage, now, 0)
+    )
+    return group

@@ -54,6 +54,9 @@ def find_job(client: Client, namespace: str, name: str) -> Found:
         kept = None if group else History(client).read((namespace, name))
         if group or pods or kept:
             return Found(name, group, list(map(Pod.read, pods)), kept)
+        asking = f"{marks.ADOPT_LABEL}=true,spark-app-selector={name}"
+        if pods := client.list(PODS, namespace, asking) if len(name) <= 63 else []:
+            return Found(name, None, list(map(Pod.read, pods)))
     names = [each["metadata"]["name"] for each in client.list(POD_GROUPS, namespace)]
     begun = [each for each in names if each.startswith(name)]
     likely = " or ".join(begun[:3]) or closest(name, names)

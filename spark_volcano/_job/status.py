@@ -11,7 +11,7 @@ from spark_volcano._core.views import Key, Pod, PodGroup, driver_among
 from spark_volcano._diagnosis import queues
 from spark_volcano._kube.client import Client
 from spark_volcano._kube.resources import POD_GROUPS, PODS, QUEUES
-from spark_volcano._protocol.outcome import Outcome, driver_outcome
+from spark_volcano._protocol.outcome import Ending, Outcome, driver_outcome
 from spark_volcano._protocol.state import Group, read_group
 from spark_volcano._reconciler.history import EndedJob, History
 
@@ -92,7 +92,8 @@ def _row(key: Key, app: str, queue: str, phase: str, driver: str | None) -> Obje
 
 
 def _outcome(outcome: Outcome) -> Object:
-    facts = {"outcome": outcome.ending.value, "exitCode": outcome.status}
+    code = None if outcome.ending is Ending.RELEASED else outcome.status
+    facts = {"outcome": outcome.ending.value, "exitCode": code}
     return {"phase": "ended", **facts, "message": outcome.message}
 
 

@@ -28,6 +28,7 @@ class Resource:
 
 PODS = Resource("v1", "pods")
 NODES = Resource("v1", "nodes")
+NAMESPACES = Resource("v1", "namespaces")
 EVENTS = Resource("v1", "events")
 CONFIG_MAPS = Resource("v1", "configmaps")
 SERVICES = Resource("v1", "services")

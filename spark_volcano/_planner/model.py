@@ -46,6 +46,8 @@ class Job:
     """By role or `GROUP`: what stands in for the file that the template's key names."""
     reads_files: bool = True
     """False where the keys are a stranger's: a template is then in `templates`, or refused."""
+    default_queue: str | None = None
+    """Its namespace's, once the cluster has been asked."""
 
     @property
     def roles(self) -> tuple[str, ...]:

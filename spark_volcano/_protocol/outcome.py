@@ -1,10 +1,12 @@
 """How a job ended. In cluster mode only the driver container's state says so."""
 
+import contextlib
+import json
 from dataclasses import dataclass
 from enum import Enum
 
 from spark_volcano import _errors
-from spark_volcano._core.marks import Object
+from spark_volcano._core.marks import OUTCOME_ANNOTATION, Object
 from spark_volcano._core.views import Pod
 
 
@@ -12,6 +14,9 @@ class Ending(Enum):
     EXITED = "exited"
     LOST = "lost"
     CANCELLED = "cancelled"
+    REFUSED = "refused"
+    RELEASED = "released"
+    """An adopted job in client mode has no executor left. Only its launcher knows its result."""
     TIMED_OUT = "timed out"
     NOT_SUBMITTED = "not submitted"
     NO_SCHEDULER = "no scheduler"
@@ -40,6 +45,12 @@ class Outcome:
         """None when the driver ran to its own end, whatever its code."""
         return {
             Ending.EXITED: None,
+            Ending.RELEASED: None,
+            Ending.REFUSED: (
+                _errors.InputError
+                if self.exit_code == _errors.InputError.exit_code
+                else _errors.PreflightError
+            )(self.message),
             Ending.LOST: _errors.DriverLostError(self.message),
             Ending.CANCELLED: _errors.DriverLostError(self.message),
             Ending.TIMED_OUT: _errors.QueueTimeoutError(self.message),
@@ -58,6 +69,19 @@ class Outcome:
 CANCELLED = Outcome(Ending.CANCELLED, "The job was cancelled.")
 
 
+def refusal(error: _errors.InputError | _errors.PreflightError) -> Outcome:
+    """Of a job that the controller will not run."""
+    return Outcome(Ending.REFUSED, str(error), error.exit_code)
+
+
+def imposed_outcome(driver: Pod) -> Outcome | None:
+    """We delete no adopted driver, so one that we end carries the reason."""
+    if driver.is_adopted and OUTCOME_ANNOTATION in driver.annotations:
+        with contextlib.suppress(*_errors.WRONG_SHAPE):
+            return Outcome.load(json.loads(driver.annotations[OUTCOME_ANNOTATION]))
+    return None
+
+
 def client_outcome(code: int) -> Outcome:
     """Of a driver that is a process of the submitter's."""
     return Outcome(Ending.EXITED, f"The driver exited with code {code}.", code)
@@ -67,6 +91,8 @@ def driver_outcome(driver: Pod | None, *, deleted: bool = False) -> Outcome | No
     """None while the driver may yet give a result."""
     if driver is None:
         return None
+    if imposed := imposed_outcome(driver):
+        return imposed
     name, own = driver.name, driver.spark
     # The kubelet makes up ContainerStatusUnknown, for a container that it cannot find.
     ended = own.state == "terminated" and own.reason != "ContainerStatusUnknown"

@@ -54,8 +54,22 @@ def beyond_limit(record: Record, quotas: Sequence[Quota]) -> Shortage | None:
 
 def gang_shortage(view: View, group: Group) -> Shortage | None:
     """The first cap that the gang would pass, counting what other jobs are about to create."""
-    found = (_short(q, _gang(group.record, q), view.peers, view.now) for q in view.quotas)
-    return next(filter(None, found), None)
+    needs = ((q, _gang(group.record, q, has_driver=bool(view.driver))) for q in view.quotas)
+    return next(filter(None, (_short(q, n, view.peers, view.now) for q, n in needs)), None)
+
+
+def crowded_out(view: View, group: Group) -> tuple[Group, Shortage] | None:
+    """A job ahead in line that could never start, since the drivers of the adopted jobs behind it,
+    up to this one, hold quota while they wait for it."""
+    ahead = sorted(ahead_in_line(view, group), key=lambda peer: (peer.created, peer.name))
+    for quota in view.quotas:
+        held = _usage(group.record, {DRIVER: 1}, quota)
+        for peer in reversed(ahead) if held else ():
+            rest = dataclasses.replace(quota, used=held)
+            if short := _short(rest, _gang(peer.record, quota), (), 0):
+                return peer, short
+            held = add(held, _usage(peer.record, {DRIVER: int(peer.is_adopted)}, quota))
+    return None
 
 
 def placeholders_are_in_the_way(view: View, group: Group) -> bool:
@@ -112,9 +126,9 @@ def _capping(record: Record, quotas: Iterable[Quota]) -> list[Quota]:
     return [quota for quota in quotas if _gang(record, quota).keys() & quota.hard.keys()]
 
 
-def _gang(record: Record, quota: Quota) -> Resources:
+def _gang(record: Record, quota: Quota, *, has_driver: bool = False) -> Resources:
     """The most that it takes at any time: first with placeholders, then with executors."""
-    driver = {DRIVER: int(record.cluster_mode)}
+    driver = {DRIVER: int(record.cluster_mode and not has_driver)}
     roles = (EXECUTOR, PLACEHOLDER) if record.placeholder else (EXECUTOR,)
     return largest(*(_usage(record, driver | {role: record.executors}, quota) for role in roles))
 

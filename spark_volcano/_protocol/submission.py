@@ -44,7 +44,7 @@ def next_submission_step(view: View, launch: Launch) -> Step | Start:
     if launch is Launch.ENDED and not view.driver and not view.ended:
         message = "spark-submit ended, but its driver pod is not there."
         return Step(Finish(Outcome(Ending.LOST, message)))
-    if view.driver or view.ended:
+    if (view.driver and not group.is_adopted) or view.ended:
         return Step()
     if view.now >= group.heartbeat + HEARTBEAT:
         return Step(Patch({marks.HEARTBEAT_ANNOTATION: format_time(view.now)}))

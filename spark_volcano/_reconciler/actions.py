@@ -95,7 +95,7 @@ class Actions:
         keeps = not seen.group or (
             seen.group.record.keep_executors and outcome.ending is Ending.EXITED
         )
-        remove_job(self._client, key, group, view.pods, keep_executors=keeps)
+        remove_job(self._client, key, group, view.pods, keep_executors=keeps, outcome=outcome)
         if group:
             self._cache.groups.forget(group.uid)
         self._cache.drop(key)

@@ -128,6 +128,7 @@ class Cache:
         """A cache of one job watches each of these only in the stages that look at it."""
         stage = group.stage
         uses_quota = stage is not Stage.RUNNING if self.job else stage in _HANDING_OVER
+        uses_quota |= group.is_adopted and stage in (Stage.QUOTA, Stage.SUBMITTING)
         quotas = self._get("quotas", uses_quota, group.namespace)
         is_held = stage is not Stage.HANDOVER and bool(held_back_pods(view, group))
         by_queue = self._watch("queues", is_held and stage is Stage.QUEUED, group.queue)

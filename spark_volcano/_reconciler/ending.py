@@ -4,12 +4,13 @@ import contextlib
 import json
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 
 from spark_volcano._core import marks
 from spark_volcano._core.views import Key, Pod, PodGroup, driver_among
 from spark_volcano._kube.client import ApiError, Client, back_off
 from spark_volcano._kube.resources import POD_GROUPS, PODS
-from spark_volcano._protocol.outcome import CANCELLED, driver_outcome
+from spark_volcano._protocol.outcome import CANCELLED, Outcome, driver_outcome
 from spark_volcano._protocol.state import Group, read_group
 from spark_volcano._reconciler.cache import selector
 from spark_volcano._reconciler.history import History
@@ -55,6 +56,7 @@ def remove_job(
     pods: Sequence[Pod],
     *,
     keep_executors: bool = False,
+    outcome: Outcome = CANCELLED,
 ) -> list[str]:
     """Safe to repeat, and to interrupt. Returns what it removed, as `kind/name`."""
     namespace, name = key
@@ -62,7 +64,10 @@ def remove_job(
     roles = {pod.role for pod in doomed}
     # The driver goes first, so that it makes no new executor, and takes along all that it owns.
     for driver in (pod for pod in pods if pod.role == marks.DRIVER):
-        if marks.DRIVER in roles:
+        if driver.is_adopted:
+            masked = group.record.masked if isinstance(group, Group) else str
+            stop_adopted(client, driver, replace(outcome, message=masked(outcome.message)))
+        elif marks.DRIVER in roles:
             client.delete(PODS, namespace, driver.name, uid=driver.uid)
         else:
             _stop_sidecars(client, driver)
@@ -81,9 +86,24 @@ def remove_job(
     return removed
 
 
+def stop_adopted(client: Client, driver: Pod, outcome: Outcome) -> None:
+    """Its launcher reads the result from the pod, so that stays, and one with a result is not
+    touched. The kubelet ends it by the deadline. The controller fails one that has no node."""
+    if driver_outcome(driver):
+        return
+    notes = {marks.OUTCOME_ANNOTATION: json.dumps(outcome.dump())}
+    metadata = {"uid": driver.uid, "annotations": notes}
+    try:
+        _patch(client, driver, {"metadata": metadata, "spec": {"activeDeadlineSeconds": 1}})
+    except ApiError as error:
+        if not error.over_quota:  # A deadline moves a pod into the scope `Terminating`.
+            raise
+        client.delete(PODS, driver.namespace, driver.name, uid=driver.uid)
+
+
 def _must_go(pod: Pod, keep_executors: bool) -> bool:
     if pod.role == marks.DRIVER:
-        return driver_outcome(pod) is None
+        return driver_outcome(pod) is None and not pod.is_adopted
     if pod.role == marks.EXECUTOR:
         return not (keep_executors and pod.spark.has_started)
     return pod.role in (marks.PLACEHOLDER, marks.FENCE)

@@ -59,9 +59,6 @@ class History:
         replace: bool = False,
     ) -> None:
         """The first one stands, unless `replace`. A refusal never keeps the job from ending."""
-        # Whoever could not remove old ones adds none.
-        if not self.prune(group.namespace) or self._are_counted(group.namespace):
-            return
         now, record = self._client.now(), group.record
         outcome = dataclasses.replace(outcome, message=record.masked(outcome.message))
         job = EndedJob(
@@ -77,15 +74,26 @@ class History:
             driver_pod=driver.name if driver else None,
             application_id=application_id,
         )
-        stored = dataclasses.asdict(job) | {"format": _FORMAT, "outcome": outcome.dump()}
-        labels = {marks.GROUP_LABEL: group.name, marks.EXPIRES_LABEL: str(int(now + KEPT_FOR))}
+        self.add(job, replace=replace)
+
+    def add(self, job: EndedJob, *, replace: bool = False) -> None:
+        # Whoever could not remove old ones adds none.
+        if not self.prune(job.namespace) or self._are_counted(job.namespace):
+            return
+        key, expires = (job.namespace, job.name), int(job.ended + KEPT_FOR)
+        stored = dataclasses.asdict(job) | {"format": _FORMAT, "outcome": job.outcome.dump()}
+        labels = {marks.GROUP_LABEL: job.name, marks.EXPIRES_LABEL: str(expires)}
         body: Object = {"apiVersion": "v1", "kind": "ConfigMap"}
-        body["metadata"] = {"name": group.name + _SUFFIX, "labels": labels}
+        body["metadata"] = {"name": job.name + _SUFFIX, "labels": labels}
         body["data"] = {"job": json.dumps(stored)}
-        if self._store(group, body, replace):
+        if self._store(key, body, replace):
             # If the whole server is down, this waits for it, or fails the step.
-            self._client.get(POD_GROUPS, *group.key)
-            self._store(group, body, replace)
+            self._client.get(POD_GROUPS, *key)
+            self._store(key, body, replace)
+
+    def forget(self, key: Key) -> None:
+        labels = f"{marks.GROUP_LABEL}={key[1]},{marks.EXPIRES_LABEL}"
+        self._client.delete_all(CONFIG_MAPS, key[0], labels)
 
     def read(self, key: Key) -> EndedJob | None:
         try:
@@ -130,14 +138,14 @@ class History:
         listed = self._client.list_if_allowed(CONFIG_MAPS, None, marks.EXPIRES_LABEL)
         return {each["metadata"]["namespace"] for each in listed or ()}
 
-    def _store(self, group: Group, body: Object, replace: bool) -> bool:
+    def _store(self, key: Key, body: Object, replace: bool) -> bool:
         """Whether it got no answer."""
         client = self._impatient()
         try:
-            (client.apply if replace else client.create)(CONFIG_MAPS, group.namespace, body)
+            (client.apply if replace else client.create)(CONFIG_MAPS, key[0], body)
         except (ApiError, UnreachableError) as error:
             if getattr(error, "status", None) != 409:
-                _LOG.info("%s/%s: its outcome cannot be stored: %s", *group.key, error)
+                _LOG.info("%s/%s: its outcome cannot be stored: %s", *key, error)
             return isinstance(error, UnreachableError)
         return False
 

@@ -143,6 +143,8 @@ def _check_fit(workloads: list[tuple[Document, Kind]], conversion: Conversion) -
     kinds, options = {kind.name for _, kind in workloads}, conversion.options
     if options.dlrover and "Job" not in kinds:
         raise InputError("--dlrover is for a Volcano Job, and the input has none. Leave it out.")
+    if options.adopt and not kinds & {"SparkApplication", "ScheduledSparkApplication"}:
+        raise InputError("--adopt is for a SparkApplication, and the input has none. Leave it out.")
     if options.move_scheduling_policy and "MPIJob" not in kinds:
         raise InputError("--move-scheduling-policy is for an MPIJob, and the input has none.")
 

@@ -30,6 +30,7 @@ class Options:
     topology_mode: str | None = None
     topology_tier: int | None = None
     writer: Writer | None = None
+    adopt: bool = False
     dlrover: bool = False
     move_scheduling_policy: bool = False
 
@@ -79,6 +80,8 @@ class Gang:
     naming: Literal["exact", "uid", "run", "cluster"] = "exact"
     """The group has this name; or this name and the workload's UID; or there is one like it for
     each run or each cluster, under a name that its operator makes up."""
+    is_adopted: bool = False
+    """Our controller is then the operator that writes it."""
 
 
 class Cluster(Protocol):

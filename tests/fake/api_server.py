@@ -162,6 +162,8 @@ class ApiServer:
     def answer(self, process, method, url, body):
         target = urlsplit(url)
         namespace, resource, name, part = _PATH.fullmatch(target.path).groups()
+        if namespace and not resource:
+            resource, name = "namespaces", namespace
         query, verb = dict(parse_qsl(target.query)), _VERBS[method]
         verb = "watch" if "watch" in query else verb if name else _ON_ALL.get(verb, verb)
         resource = f"{resource}/{part}" if part else resource or ""
@@ -272,6 +274,10 @@ def _merged(target, patch):
 def _is_selected(stored, namespace, query):
     labels = stored["metadata"].get("labels") or {}
     for term in filter(None, query.get("labelSelector", "").split(",")):
+        if term.startswith("!"):
+            if term[1:] in labels:
+                return False
+            continue
         key, operator, value = re.fullmatch(r"([\w./-]+)([=<]?)([\w.-]*)", term).groups()
         if key not in labels or (operator == "=" and labels[key] != value):
             return False

@@ -53,7 +53,7 @@ def plan_group(
         namespace=job.namespace,
         min_member=min_member,
         min_resources=min_resources,
-        queue=_queue(conf, spec, pods, notices),
+        queue=_queue(conf, spec, pods, job.default_queue, notices),
         priority_class=keys.PRIORITY_CLASS.given(conf),
         topology={field: value for field, value in topology.items() if value is not None},
         labels=read_labels(conf, keys.GROUP_LABEL_PREFIX) | {marks.GROUP_LABEL: name},
@@ -62,7 +62,9 @@ def plan_group(
     )
 
 
-def _queue(conf: Conf, spec: Object, pods: Iterable[Object], notices: list[str]) -> str:
+def _queue(
+    conf: Conf, spec: Object, pods: Iterable[Object], default: str | None, notices: list[str]
+) -> str:
     """Volcano reads a pod's queue annotation only for a group of its own making, so we do."""
     annotated = list(
         dict.fromkeys(
@@ -70,7 +72,7 @@ def _queue(conf: Conf, spec: Object, pods: Iterable[Object], notices: list[str])
         )
     )
     queue: str = keys.QUEUE.given(conf) or spec.get("queue") or next(iter(annotated), "")
-    queue = queue or keys.QUEUE.value(conf)
+    queue = queue or default or keys.QUEUE.value(conf)
     if spec.get("queue", queue) != queue:
         notices.append(
             f"The queue is {queue}, from --queue or {keys.QUEUE.name}, "

@@ -7,7 +7,7 @@ from spark_volcano._planner.objects.templates import scheduler_key
 from spark_volcano._workloads import settings
 from spark_volcano._workloads.fields import Document, Field
 from spark_volcano._workloads.groups import Group, Placement
-from spark_volcano._workloads.kinds import spark_conf
+from spark_volcano._workloads.kinds import spark_adoption, spark_conf
 from spark_volcano._workloads.model import Conversion, Gang, Kind, Role
 from spark_volcano._workloads.templates import is_volcano, name_group, use_volcano
 
@@ -21,10 +21,17 @@ def convert(app: Document, conversion: Conversion) -> Gang:
         )
     if options.writer == "operator":
         raise app.error("Apache's operator writes no group. Leave out --writer operator.")
-    spark_conf.check_minimum(app, conversion)
+    if not (is_adopted := spark_adoption.is_asked(spec, conversion)):
+        spark_conf.check_minimum(app, conversion)
     spec["deploymentMode"].choice(("ClusterMode",))  # The operator fails any other.
     conf = spec["sparkConf"]
     templates = {role: spec[f"{role}Spec"]["podTemplateSpec"] for role in keys.ROLES}
+
+    if is_adopted:
+        _check_timeout(spec, conversion)
+        return spark_adoption.of_apache(
+            app, spec, conversion, lambda: _roles(spec, templates, [], conversion)
+        )
 
     def annotations(name: str) -> list[Field]:
         return [conf.entry(f"spark.kubernetes.{role}.annotation.{name}") for role in keys.ROLES]
@@ -36,11 +43,7 @@ def convert(app: Document, conversion: Conversion) -> Gang:
     _use_volcano(conf, templates, conversion)
     for mark in marks:
         name_group(mark, group.name, conversion)
-    timeouts = spec["applicationTolerations"]["applicationTimeoutConfig"]
-    if not (timeout := timeouts["driverStartTimeoutMillis"]).present:
-        conversion.notice(
-            timeout, "by default the operator fails a driver that waits 5 minutes. Set more here."
-        )
+    _check_timeout(spec, conversion)
 
     strays = (
         *settings.stray_queues(app, *templates.values()),
@@ -53,6 +56,14 @@ def convert(app: Document, conversion: Conversion) -> Gang:
         settings.settle_topology(conversion, given.topology),
     )
     return Gang(app, roles, group.put(roles, placement, idle=False), "spark-volcano")
+
+
+def _check_timeout(spec: Field, conversion: Conversion) -> None:
+    timeouts = spec["applicationTolerations"]["applicationTimeoutConfig"]
+    if not (timeout := timeouts["driverStartTimeoutMillis"]).present:
+        conversion.notice(
+            timeout, "by default the operator fails a driver that waits 5 minutes. Set more here."
+        )
 
 
 def _roles(

@@ -8,6 +8,7 @@ from spark_volcano._workloads import settings
 from spark_volcano._workloads.amounts import read_amounts
 from spark_volcano._workloads.fields import Document, Field, first_present
 from spark_volcano._workloads.groups import Group, Placement, operators_group
+from spark_volcano._workloads.kinds import spark_adoption
 from spark_volcano._workloads.kinds.spark_conf import WHOLE_GANG, check_minimum
 from spark_volcano._workloads.kinds.spark_pods import spark_roles
 from spark_volcano._workloads.model import Conversion, Gang, Kind, resources_of
@@ -22,6 +23,8 @@ def convert(app: Document, conversion: Conversion) -> Gang:
         raise foreign.error(
             "this is a field of Apache's operator. Write apiVersion: spark.apache.org/v1."
         )
+    if spark_adoption.is_asked(spec, conversion):
+        return spark_adoption.of_kubeflow(app, spec, conversion)
     marks = _annotations(spec, VOLCANO_GROUP_ANNOTATION)
     if not first_present(*marks) or conversion.options.writer == "operator":
         return by_operator(app, spec, conversion)

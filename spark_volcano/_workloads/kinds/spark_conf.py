@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from spark_volcano._core.marks import DRIVER, EXECUTOR
+from spark_volcano._core.marks import ADOPT_LABEL, DRIVER, EXECUTOR, VOLCANO_GROUP_ANNOTATION
 from spark_volcano._errors import InputError
 from spark_volcano._planner.build import plan_job
 from spark_volcano._planner.inputs import keys, values
@@ -17,6 +17,8 @@ from spark_volcano._workloads.model import Conversion, Role
 from spark_volcano._workloads.templates import check_pod
 
 WHOLE_GANG = "For a gang that holds room on nodes, use spark-volcano submit."
+ADOPTED = f"spark.kubernetes.{DRIVER}.label.{ADOPT_LABEL}"
+"""With this key the controller plans the job, and heeds every key as `submit` does."""
 
 _HONOURED = (keys.QUEUE, keys.PRIORITY_CLASS, keys.MIN_EXECUTORS, keys.SPARK_VERSION)
 _NO_BEARING = (
@@ -65,7 +67,10 @@ def read_conf(listed: Field, conversion: Conversion) -> dict[str, Field]:
             continue
         text = as_text(entry)
         is_honoured = key in (each.name for each in _HONOURED)
-        if key.startswith(keys.PREFIX) and not is_honoured:
+        if listed.entry(ADOPTED).present and not key.endswith(".podTemplateFile"):
+            if not key.endswith(f".annotation.{VOLCANO_GROUP_ANNOTATION}"):
+                kept[key] = entry
+        elif key.startswith(keys.PREFIX) and not is_honoured:
             if (key, text) != (keys.GANG.name, "admit"):
                 raise entry.error("only spark-volcano submit acts on this key. Remove it.")
         elif key.endswith(".podTemplateFile"):
@@ -145,7 +150,7 @@ def _plan(submission: Submission, conversion: Conversion) -> JobPlan:
             templates[role], sources[template_key(role)] = {"spec": pod}, template
     try:
         job = job_from_conf(conf, templates=templates, resource=submission.main)
-        return plan_job(job, gang="admit")
+        return plan_job(job, gang=None if ADOPTED in conf else "admit")
     except InputError as error:
         named = (key for key in sources if re.match(rf"{re.escape(key)}\b(?!\.\w)", str(error)))
         message = re.sub(

@@ -1,0 +1,1 @@
+"""Real launchers under adoption, on the full tier. `make test-spark-operator` runs them."""

@@ -1,0 +1,1 @@
+"""Gangs for jobs that another launcher starts, from the keys of conf/adopt.conf."""

@@ -1,0 +1,99 @@
+"""`gang --adopt`: a Spark operator's application asks the controller for a whole gang."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from spark_volcano._core.marks import VOLCANO_GROUP_ANNOTATION, VOLCANO_QUEUE_ANNOTATION
+from spark_volcano._planner.inputs import keys
+from spark_volcano._planner.inputs.adoption import ADOPTION_KEYS, SCHEDULER_KEY
+from spark_volcano._workloads import settings
+from spark_volcano._workloads.fields import Document, Field
+from spark_volcano._workloads.groups import Placement, operators_group
+from spark_volcano._workloads.kinds.spark_conf import ADOPTED, as_text
+from spark_volcano._workloads.kinds.spark_pods import spark_roles
+from spark_volcano._workloads.model import Conversion, Gang, Role
+from spark_volcano._workloads.templates import is_volcano, use_volcano
+
+
+def is_asked(spec: Field, conversion: Conversion) -> bool:
+    return conversion.options.adopt or spec["sparkConf"].entry(ADOPTED).present
+
+
+def of_kubeflow(app: Document, spec: Field, conversion: Conversion) -> Gang:
+    if spec["mode"].choice(("cluster", "client")) == "client":
+        raise spec["mode"].error("the driver would run inside the operator. Write cluster.")
+    for role in (spec[role] for role in keys.ROLES):
+        is_volcano(role["schedulerName"])
+        if (mark := role["annotations"].entry(VOLCANO_GROUP_ANNOTATION)).present:
+            raise mark.error("an adopted job's pods name a group of their own. Remove this.")
+    own, chosen = spec["batchScheduler"], spec["batchSchedulerOptions"]
+    queues = [spec[role]["annotations"].entry(VOLCANO_QUEUE_ANNOTATION) for role in keys.ROLES]
+    placement = _ask(
+        app, spec, conversion, [chosen["queue"], *queues], [chosen["priorityClassName"]]
+    )
+    is_volcano(own)
+    for field in (field for field in (own, chosen) if field.present):
+        conversion.mended(field, "with this the operator writes a group of its own. Remove it.")
+        field.remove()
+    for role in keys.ROLES:  # Only the operator's webhook can still give a pod its class.
+        name = spec["sparkConf"].entry(keys.ROLE_PRIORITY_CLASS[role].name).text()
+        if not (place := spec[role]["priorityClassName"]).present:
+            settings.keep(place, name or placement.priority_class, conversion, "spark-operator")
+    return _gang(app, spec, spark_roles(spec, conversion), placement)
+
+
+def of_apache(
+    app: Document, spec: Field, conversion: Conversion, roles: Callable[[], list[Role]]
+) -> Gang:
+    placement = _ask(app, spec, conversion, [], [])
+    return _gang(app, spec, roles(), placement)
+
+
+def _ask(
+    app: Document,
+    spec: Field,
+    conversion: Conversion,
+    queues: Sequence[Field],
+    classes: Sequence[Field],
+) -> Placement:
+    """Write the keys of adoption, and the flags as keys. The fields are where else those may be."""
+    options, conf = conversion.options, spec["sparkConf"]
+    if options.writer:
+        raise app.error("the controller writes an adopted job's group. Leave out --writer.")
+    for key, value in ADOPTION_KEYS.items():
+        entry = conf.entry(key)
+        if key == SCHEDULER_KEY:
+            use_volcano(entry, conversion)
+        elif not entry.present:
+            conversion.mended(entry, f"adoption needs this key. Write {value}.")
+            entry.set(value)
+        elif as_text(entry) != value:
+            raise entry.error(f"adoption needs {value} here. Remove the key.")
+    queue, priority = (conf.entry(key.name) for key in (keys.QUEUE, keys.PRIORITY_CLASS))
+    wanted = {
+        keys.QUEUE: settings.settle_name(
+            options.queue, queue, *queues, *settings.stray_queues(app)
+        ),
+        keys.PRIORITY_CLASS: settings.settle_name(options.priority_class, priority, *classes),
+        keys.MIN_EXECUTORS: options.min_member and options.min_member - 1,
+        keys.TOPOLOGY_MODE: options.topology_mode,
+        keys.TOPOLOGY_TIER: options.topology_tier,
+    }
+    for each, setting in wanted.items():
+        if setting is not None:
+            settings.keep(conf.entry(each.name), str(setting), conversion, "the controller")
+    return Placement(queue.text(), priority.text())
+
+
+def _gang(app: Document, spec: Field, roles: list[Role], placement: Placement) -> Gang:
+    conf = spec["sparkConf"]
+    if conf.entry(keys.GANG.name).value != "admit":  # Placeholders stand in for the later ones.
+        roles = [
+            replace(r, pods=r.pods + r.later, members=r.pods + r.later, later=0) for r in roles
+        ]
+    mode, tier = (conf.entry(key.name).text() for key in (keys.TOPOLOGY_MODE, keys.TOPOLOGY_TIER))
+    topology = ({"mode": mode} if mode else {}) | (
+        {"highestTierAllowed": int(tier)} if tier else {}
+    )
+    group = operators_group(app, app.name, roles, replace(placement, topology=topology))
+    return Gang(app, roles, group, "operator", naming="run", is_adopted=True)
