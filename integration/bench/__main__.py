@@ -14,6 +14,7 @@ from pathlib import Path
 
 from integration import install, run
 from integration.bench import (
+    adoption,
     at_rest,
     chart,
     contention,
@@ -23,6 +24,7 @@ from integration.bench import (
     planning,
     programs,
     report,
+    spark_operator,
     swap,
 )
 from integration.bench.race import CONTENDERS
@@ -43,6 +45,8 @@ PARTS = (
     "at_rest",
     "planning",
     "real_job",
+    "adoption",
+    "spark_operator",
 )
 _ONCE = ("at_rest", "planning")
 _REAL_PERIOD = 1.0
@@ -132,6 +136,11 @@ def measure(options: argparse.Namespace) -> Iterator[tuple[str, Object]]:
         with simulated_cluster() as (plane, kubelet), Drivers(plane.admin, kubelet).running():
             for figures in controller.run(plane, kubelet, options.jobs):
                 yield "controller", figures
+    for figures in adoption.run(options.runs) if "adoption" in parts else ():
+        yield "adoption", figures
+    if "spark_operator" in parts:
+        for figures in spark_operator.run(options.runs, options.period):
+            yield "spark_operator", figures
 
 
 def measure_handovers(options: argparse.Namespace) -> Iterator[tuple[str, Object]]:
@@ -158,6 +167,8 @@ def main() -> None:
     sys.setswitchinterval(_THREAD_SLICE)
     signal.signal(signal.SIGTERM, run.abandon_start)
     options.out.mkdir(parents=True, exist_ok=True)
+    if "spark_operator" in options.part:
+        spark_operator.prepare()
     if "contention" in options.part and "yunikorn" in options.contender:
         isolate(options)
     runs, rows, single = [], [], {}

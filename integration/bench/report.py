@@ -19,6 +19,7 @@ def tables(rows: Sequence[Object], single: Object) -> str:
             *_alone(single),
             *_swap(single),
             *_controller(single),
+            *_adoption(single),
         )
     ]
     contention = ["scenario", "contender", "finished, by run", "total", "range", "lower bound"]
@@ -127,6 +128,25 @@ def _controller(single: Object) -> Iterator[Target]:
             detail = f"{many['cpu_s']:.3g} s against {few['cpu_s']:.3g} s for {few['jobs']}"
             limit = 1.2 * many["jobs"] / few["jobs"]
             yield f"{what}, CPU time", detail, many["cpu_s"] / few["cpu_s"], limit
+
+
+def _adoption(single: Object) -> Iterator[Target]:
+    for kind in ("alone", "burst"):
+        if p95 := [run["p95_periods"] for run in single.get("adoption", []) if run["kind"] == kind]:
+            spread = f"p95 in periods, median of {len(p95)}, {min(p95):.2f} to {max(p95):.2f}"
+            yield f"adopted gang bound, {kind}", spread, statistics.median(p95), 2
+    if runs := single.get("spark_operator"):
+        ours, theirs = (
+            [run["finished"] for run in runs if run["contender"] == name]
+            for name in ("adoption", "batchScheduler")
+        )
+        detail = f"{ours} of {runs[0]['jobs']} finished; with batchScheduler, {theirs}"
+        yield (
+            "SparkApplications left unfinished",
+            detail,
+            len(ours) * runs[0]["jobs"] - sum(ours),
+            0,
+        )
 
 
 def _is_whole(figures: Object) -> bool:

@@ -188,7 +188,8 @@ class ApiServer:
         return SimpleNamespace(status=request.status, headers={}, data=json.dumps(answer).encode())
 
     def _serve(self, request):
-        key = request.resource, request.namespace, request.name
+        scope = None if request.resource == "namespaces" else request.namespace
+        key = request.resource.removesuffix("/status"), scope, request.name
         query, body = request.query, request.body
         match request.verb, request.resource:
             case _, "":

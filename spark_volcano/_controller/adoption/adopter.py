@@ -135,8 +135,9 @@ class Adopter:
             tell(self._client, pod, reason_of(imposed), imposed.message)
             if pod.is_waiting and (stored := newcomers.fail(self._client, pod, imposed)):
                 self._cache.pods.note(stored)
-        elif group and not group.record.cluster_mode and outcome and outcome.error():
-            tell(self._client, pod, reason_of(outcome), group.record.masked(outcome.message))
+        elif outcome and outcome.error():
+            message = group.record.masked(outcome.message) if group else outcome.message
+            tell(self._client, pod, reason_of(outcome), message)
 
 
 def _as_client_driver(view: View, group: Group) -> Step:

@@ -1,0 +1,316 @@
+"""What the controller makes of pods that ask for adoption. Volcano's part is done by hand."""
+
+import json
+import re
+from types import SimpleNamespace
+
+import pytest
+
+from integration.standin.launcher import ADOPT_CONF, client_executors, cluster_job, job_conf
+from integration.standin.spark_submit import SCRIPT
+from spark_volcano._controller.adoption.conf import _check_redaction
+from spark_volcano._core.marks import DRIVER, EXECUTOR, PLACEHOLDER
+from spark_volcano._errors import InputError, PreflightError
+from spark_volcano._planner.inputs import keys
+from spark_volcano._planner.inputs.adoption import ADOPTION_KEYS
+from spark_volcano._planner.inputs.properties import read_properties
+from spark_volcano._protocol.outcome import Ending
+from spark_volcano._reconciler.ending import cancel_job
+from tests.fake.job import Job
+
+KUEUE = {"spark.kubernetes.driver.label.kueue.x-k8s.io/queue-name": "team"}
+JAVA_OPTIONS = "spark.executor.defaultJavaOptions"
+GROUP_JSON = "spark.kubernetes.scheduler.volcano.podGroupTemplateJson"
+
+
+class Adopted(Job):
+    def __init__(self, cluster, objects, executor=None):
+        self.first = objects[0]["metadata"]["name"]
+        name = objects[0]["metadata"]["labels"]["spark-app-selector"]
+        plan = SimpleNamespace(
+            job=SimpleNamespace(namespace="ns"), name=name, executor_pod=executor
+        )
+        super().__init__(cluster, plan)
+        self.add(*objects)
+
+    def add(self, *objects):
+        for each in objects:
+            self._api.create(f"{each['kind'].lower()}s", "ns", each)
+        self._cluster.settle()
+
+    @property
+    def pod(self):
+        return self._api.get("pods", "ns", self.first)
+
+    @property
+    def failure(self):
+        assert self.pod["status"]["phase"] == "Failed"
+        return self.pod["status"]["message"]
+
+    def told(self, reason="GangNotice"):
+        events = (each for each in self._api.list("events") if each["reason"] == reason)
+        return [each["message"] for each in events if each["involvedObject"]["name"] == self.first]
+
+
+@pytest.fixture
+def leader(cluster):
+    return cluster.leader()
+
+
+@pytest.fixture
+def launch(cluster, leader):
+    def launch(conf=None, change=lambda driver: None):
+        objects = cluster_job(job_conf("ns", conf))
+        script = json.loads(objects[0]["metadata"]["annotations"].pop(SCRIPT))
+        objects[0]["spec"].setdefault("schedulerName", "default-scheduler")
+        change(objects[0])
+        return Adopted(cluster, objects, script["executor"])
+
+    return launch
+
+
+def test_the_shipped_file_has_the_keys_that_gang_writes_and_copies_those_of_client_mode():
+    shipped, _ = read_properties(ADOPT_CONF)
+    copied = dict(re.findall(r"(spark[\w.]+)=\$\{(.*?)\}", shipped.pop(JAVA_OPTIONS)))
+
+    assert shipped == ADOPTION_KEYS
+    assert all(key == reference for key, reference in copied.items())
+    no_bearing = r"spark\.volcano\.(driver\.|handover\.|gang|onSignal|maskLog|sparkVersion)"
+    assert {key for key in copied if key.startswith(keys.PREFIX)} == {
+        key.name for key in keys.KEYS if not re.match(no_bearing, key.name)
+    }
+
+
+def test_executors_take_their_placeholders_room_with_what_the_keys_ask_for(launch):
+    conf = {
+        "spark.volcano.executor.preemptable": "false",
+        "spark.volcano.executor.tolerations": "x",
+    }
+    job = launch(conf).run()
+
+    assert job.nodes(EXECUTOR) == ["a", "b"]
+    for pod in job.stored_pods(EXECUTOR):
+        assert pod["metadata"]["annotations"]["volcano.sh/preemptable"] == "false"
+        assert pod["spec"]["tolerations"][0]["key"] == "x"
+    assert job.told() == []
+
+
+def test_placeholders_follow_the_template_that_the_driver_mounts(launch, tmp_path):
+    (file := tmp_path / "pod.yaml").write_text("spec: {nodeSelector: {disk: ssd}}")
+    job = launch({"spark.kubernetes.executor.podTemplateFile": file})
+
+    assert job.stored_pods(PLACEHOLDER)[0]["spec"]["nodeSelector"] == {"disk": "ssd"}
+
+
+def test_a_driver_that_has_a_result_is_not_touched(cluster, launch):
+    sidecar = {"name": "proxy", "image": "proxy"}
+    job = launch(change=lambda pod: pod["spec"]["containers"].append(sidecar)).run()
+    mark = cluster.mark()
+
+    job.set_state(DRIVER, "Running", terminated={"exitCode": 0})
+
+    assert not job.stored
+    assert job.kept.outcome.ending is Ending.EXITED
+    assert [each for each in cluster.writes(mark) if each.name == job.first] == []
+
+
+def test_what_cannot_be_honoured_is_said_once_by_any_number_of_leaders(cluster, leader, launch):
+    cluster.add("priorityclasses", None, "high", value=5)
+    job = launch(KUEUE | {"spark.volcano.priorityClassName": "high", keys.ON_SIGNAL.name: "detach"})
+    leader.dead = True
+    cluster.leader()
+    job.run()
+
+    assert job.group.record.priority_class == "high"
+    assert "priorityClassName" not in job.group.record.placeholder_pod["spec"]
+    said = "\n".join(job.told())
+    for words in ("Kueue manages", "reach the driver's", "reach the executor's", "onSignal has no"):
+        assert said.count(words) == 1
+
+
+def test_a_submitted_job_is_told_of_kueue_too(cluster):
+    job = cluster.submit(" ".join(map("=".join, KUEUE.items())))
+
+    assert sum("Kueue manages" in line for line in job.said) == 1
+
+
+@pytest.mark.parametrize(
+    ("conf", "words"),
+    [
+        ({"spark.kubernetes.namespace": "other"}, "not the pod's own"),
+        ({"spark.kubernetes.scheduler.name": None}, "left to default-scheduler"),
+        ({"spark.kubernetes.executor.label.spark-volcano/adopt": None}, "would not join the gang"),
+        ({"spark.kubernetes.scheduler.volcano.podGroupTemplateFile": __file__}, "cannot be read"),
+        ({"spark.volcano.queue": "${env:HOME}"}, "HOME is not set"),
+        ({"spark.redaction.regex": "(a+)+$"}, "could take long to match"),
+        ({"spark.volcano.gang": "pw0rd-xyz", "spark.my.password": "pw0rd-xyz"}, "(redacted)"),
+    ],
+)
+def test_bad_conf_fails_the_driver_with_its_cause(cluster, launch, conf, words):
+    job = launch(conf)
+
+    assert words in job.failure
+    assert job.told("GangRefused") == [job.failure] == [job.kept.outcome.message]
+    assert job.kept.outcome.status == 2
+    assert not job.stored
+    assert {each.namespace for each in cluster.writes()} == {"ns"}
+    assert "pw0rd" not in json.dumps([each.body for each in cluster.writes()])
+
+
+@pytest.mark.parametrize(
+    "pattern", ["(?i)secret|password|token|access[.]?key|credential", "(?i).*my.key.*"]
+)
+def test_usual_rules_of_redaction_are_taken(pattern):
+    _check_redaction(conf := {"spark.redaction.regex": pattern})
+
+    assert re.search(conf["spark.redaction.regex"], "MY.KEY access.key")
+
+
+@pytest.mark.parametrize("pattern", ["a.*b.*c", "a?" * 30 + "a" * 30, "(a|a)" * 30 + "b", "a{9}"])
+def test_rules_of_redaction_that_backtrack_are_refused(pattern):
+    with pytest.raises(InputError):
+        _check_redaction({"spark.redaction.regex": pattern})
+
+
+def test_a_template_of_the_group_sets_nothing_with_the_controllers_rights(launch):
+    notes = {"spark-volcano/queue": "second", "team": "a"}
+    metadata = {"namespace": "other", "finalizers": ["a/b"], "annotations": notes}
+    job = launch({GROUP_JSON: json.dumps({"metadata": metadata})})
+
+    assert (job.group.queue, job.group.annotations["team"]) == ("default", "a")
+    assert "finalizers" not in job.stored["metadata"]
+
+
+def test_a_job_in_anothers_group_is_told_so_and_not_touched(cluster, launch):
+    job = launch({"spark.kubernetes.driver.annotation.scheduling.k8s.io/group-name": "theirs"})
+    cluster.run(300)
+
+    assert "is in the group theirs" in job.told("NotAdopted")[0]
+    assert [each.resource for each in cluster.writes()] == ["events"]
+
+
+def test_a_driver_with_no_config_map_waits_and_says_so(cluster, leader):
+    driver, config_map = cluster_job(job_conf("ns"))
+    job = Adopted(cluster, [driver])
+    cluster.run(600)
+    assert [each.resource for each in cluster.writes()] == ["events"]
+    assert "does not exist yet" in job.told("NotAdopted")[0]
+
+    job.add(config_map)
+    cluster.run(11)
+
+    assert job.stage == "queued"
+
+
+@pytest.mark.parametrize("writes", [1, 2, 3])
+def test_the_next_leader_goes_on_where_one_died(cluster, leader, launch, writes):
+    cluster.api.after.append(lambda _: setattr(leader, "dead", len(cluster.writes()) >= writes))
+    job = launch()
+    assert leader.dead
+
+    cluster.leader()
+
+    assert job.run().nodes(EXECUTOR) == ["a", "b"]
+
+
+def test_a_fault_is_told_on_the_driver_and_passes(cluster, launch):
+    allow = cluster.api.refuse(lambda each: each.resource == "podgroups" and each.is_write)
+    job = launch()
+    assert "HTTP 403" in job.told("NotAdopted")[0]
+
+    allow()
+    cluster.run(1)
+
+    assert job.stage == "queued"
+
+
+def test_a_scheduler_that_does_not_look_is_named(cluster, launch):
+    job = launch()
+    cluster.run(61)
+
+    assert "Volcano has not looked" in job.told()[0]
+
+
+def test_a_driver_whose_wait_would_block_the_quota_for_ever_is_refused(cluster, launch):
+    cluster.set_quota({"requests.cpu": "4"}, {"requests.cpu": "3"})
+    jobs = []
+    for _ in range(3):
+        jobs.append(launch())
+        cluster.run(1)
+
+    assert [job.stage for job in jobs[:2]] == ["quota", "quota"]
+    assert f"would leave job {jobs[0].name} no room" in jobs[2].failure
+
+    cluster.set_quota({"requests.cpu": "4"}, {"requests.cpu": "2"})
+    cluster.run(2)
+    assert [len(job.pods(PLACEHOLDER)) for job in jobs[:2]] == [2, 0]
+
+
+def client_job(cluster, conf, count=2):
+    conf = job_conf("ns", conf)
+    job = Adopted(cluster, client_executors(conf, range(1, count + 1)))
+    job.more = lambda *numbers: job.add(*client_executors(conf, numbers, job.name))
+    return job
+
+
+def test_a_client_waits_as_long_as_it_keeps_executors(cluster, leader):
+    job = client_job(cluster, {"spark.executor.instances": 3}).admit()
+    cluster.run(1000)
+
+    assert (job.stage, job.group.min_member) == ("queued", 3)
+
+
+def test_a_client_whose_keys_are_unknown_is_the_executors_that_come_at_once(cluster, leader):
+    job = client_job(cluster, {JAVA_OPTIONS: None})
+    cluster.run(1)
+    job.more(3, 4)
+    cluster.run(4)
+
+    assert job.group.min_member == 4
+    assert "no spark.volcano.* key is heeded" in job.told()[0]
+
+
+def test_a_client_that_gave_up_its_executors_gets_new_ones_one_by_one(cluster, leader):
+    job = client_job(cluster, {})
+    job.bind(EXECUTOR, "a", "b")
+    job.lose(EXECUTOR)
+    job.lose(EXECUTOR)
+    assert (job.stored, job.kept.outcome.ending) == (None, Ending.RELEASED)
+
+    job.more(3)
+
+    assert (job.group.min_member, job.kept) == (1, None)
+
+
+def test_a_client_that_was_cancelled_gets_no_new_executor(cluster, leader):
+    job = client_job(cluster, {})
+    cancel_job(cluster.user().client, job.key)
+    cluster.settle()
+
+    job.more(3)
+
+    assert not job.stored
+    assert cluster.api.get("pods", "ns", f"{job.name}-exec-3")["status"]["phase"] == "Failed"
+
+
+def set_policy(cluster, **notes):
+    notes = {f"spark-volcano/{key.replace('_', '-')}": text for key, text in notes.items()}
+    cluster.api.create("namespaces", None, {"metadata": {"name": "ns", "annotations": notes}})
+
+
+def test_a_policy_also_covers_the_handovers_class_and_names_a_misspelled_key(cluster):
+    cluster.add("priorityclasses", None, "top", value=9999)
+    set_policy(cluster, priority_classes="low, high", queue="a")
+    assert cluster.submit(name="usual").said.has("annotation spark-volcano/queue of namespace ns")
+
+    job = cluster.submit("spark.volcano.handover.priorityClassName=top")
+
+    with pytest.raises(PreflightError, match=r"the priority class top\. Name low or high"):
+        job.task.result()
+
+
+def test_a_queue_that_the_job_names_wins_over_the_namespaces_default(cluster, launch):
+    set_policy(cluster, default_queue="second")
+
+    assert launch().group.queue == "second"
+    assert launch({"spark.volcano.queue": "default"}).group.queue == "default"
