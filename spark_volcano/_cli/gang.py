@@ -186,7 +186,7 @@ def _apply(cluster: "LiveCluster", conversion: Conversion, *, as_json: bool, fol
 
 def _summary(gang: Gang) -> str:
     spec = gang.group["spec"]
-    by = "its operator" if gang.writer == "operator" else gang.writer
+    by: str = "its operator" if gang.writer == "operator" else gang.writer
     by = "`spark-volcano controller`, which must run" if gang.is_adopted else by
     group = f"PodGroup {gang.group['metadata']['name']}"
     if gang.naming in ("run", "cluster"):

@@ -181,6 +181,40 @@ def test_a_template_of_the_group_sets_nothing_with_the_controllers_rights(launch
     assert "finalizers" not in job.stored["metadata"]
 
 
+def test_a_second_driver_cannot_take_a_jobs_id(launch):
+    job = launch()
+
+    def same_id(driver):
+        driver["metadata"]["labels"]["spark-app-selector"] = job.name
+        driver["metadata"]["annotations"]["scheduling.k8s.io/group-name"] = job.name
+
+    assert "Another job has the application's id" in launch(change=same_id).failure
+    assert job.run().nodes(EXECUTOR) == ["a", "b"]
+
+
+def test_max_runtime_has_the_kubelet_end_the_driver_and_keep_its_pod(cluster, launch):
+    job = launch({"spark.volcano.maxRuntime": "1m"}).run()
+    cluster.run(62)
+
+    assert job.pod["spec"]["activeDeadlineSeconds"] == 1
+    assert job.kept.outcome.ending is Ending.OVERRAN
+    assert job.told("GangOverran") == [job.kept.outcome.message]
+    assert [pod.role for pod in job.pods()] == [DRIVER]
+
+
+def test_a_class_that_only_the_executors_have_is_not_the_groups(cluster, launch):
+    cluster.add("priorityclasses", None, "high", value=5)
+
+    def webhook(request):
+        if "dryRun" in request.query and request.resource == "pods":
+            request.body["spec"]["priorityClassName"] = "high"
+
+    cluster.api.before.append(webhook)
+    record = launch().group.record
+
+    assert (record.priority, record.placeholder_pod["spec"]["priorityClassName"]) == (0, "high")
+
+
 def test_a_job_in_anothers_group_is_told_so_and_not_touched(cluster, launch):
     job = launch({"spark.kubernetes.driver.annotation.scheduling.k8s.io/group-name": "theirs"})
     cluster.run(300)

@@ -15,7 +15,7 @@ from spark_volcano._diagnosis.spark_checks import DRIVER_RIGHTS, check_job
 from spark_volcano._errors import ClusterError, InputError, PreflightError
 from spark_volcano._job.create import first_group
 from spark_volcano._kube.client import Client
-from spark_volcano._kube.resources import QUOTAS
+from spark_volcano._kube.resources import PRIORITY_CLASSES, QUOTAS
 from spark_volcano._planner.build import plan_job
 from spark_volcano._planner.inputs import keys
 from spark_volcano._planner.inputs.job import conf_of
@@ -70,6 +70,8 @@ def _gang(client: Client, job: Job, first: Newcomer) -> Gang:
     )
     measured = measure(client, plan, {first.role or "": first.stored})
     record = measured.record
+    if not record.priority_class and _has_own_class(client, record):
+        record = dataclasses.replace(record, priority=0)
     notices = [*plan.notices, *_not_honoured(job, record)]
     is_usual = plan.pod_group["spec"].keys() <= _USUAL_FIELDS and not any(
         "podGroup" in key for key in job.conf
@@ -116,6 +118,13 @@ def _plan(job: Job, first: Newcomer) -> JobPlan:
         part: given[part] for part in ("labels", "annotations")
     }
     return plan
+
+
+def _has_own_class(client: Client, record: Record) -> bool:
+    """A launcher's webhook gives a class to the executors, and not to the group."""
+    name = record.demand[marks.EXECUTOR].priority_class
+    found = client.get(PRIORITY_CLASSES, None, name) if name else None
+    return bool(found and not found.get("globalDefault"))
 
 
 def _not_honoured(job: Job, record: Record) -> Iterator[str]:

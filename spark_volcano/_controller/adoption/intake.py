@@ -9,7 +9,7 @@ from spark_volcano._controller.adoption.gang import Gang, check_first, plan_gang
 from spark_volcano._controller.adoption.newcomers import Newcomer, tell
 from spark_volcano._core import marks
 from spark_volcano._core.quantity import describe, describe_executors, parse_resources
-from spark_volcano._core.views import Key, Pod, driver_among
+from spark_volcano._core.views import Key, Pod, PodGroup, driver_among
 from spark_volcano._errors import InputError, PreflightError
 from spark_volcano._kube.client import ApiError, Client
 from spark_volcano._kube.informer import Informer
@@ -99,7 +99,7 @@ class Intake:
         known = driver_among(self._cache.pods.get(key))
         if first.pod.group != key[1] or (group and not group.is_adopted):
             self._leave_alone(first, [] if group else joining)
-        elif first.role == marks.DRIVER and (known or group) and not self._is_of(first, group):
+        elif first.role == marks.DRIVER and (known or group) and not _is_of(first, group):
             message = f"Another job has the application's id, {key[1]}. Remove spark.app.id."
             self._fail(first.pod, refusal(InputError(message)))
         elif group or known:
@@ -238,7 +238,6 @@ class Intake:
             told.add(message)
             tell(self._client, first.pod, reason, message)
 
-    @staticmethod
-    def _is_of(driver: Newcomer, group: object) -> bool:
-        owners = group.owners if isinstance(group, Group) else ()
-        return any(owner["uid"] == driver.pod.uid for owner in owners)
+
+def _is_of(driver: Newcomer, group: PodGroup | None) -> bool:
+    return bool(group and any(owner["uid"] == driver.pod.uid for owner in group.owners))

@@ -22,9 +22,10 @@ def is_asked(spec: Field, conversion: Conversion) -> bool:
 def of_kubeflow(app: Document, spec: Field, conversion: Conversion) -> Gang:
     if spec["mode"].choice(("cluster", "client")) == "client":
         raise spec["mode"].error("the driver would run inside the operator. Write cluster.")
-    for role in (spec[role] for role in keys.ROLES):
-        is_volcano(role["schedulerName"])
-        if (mark := role["annotations"].entry(VOLCANO_GROUP_ANNOTATION)).present:
+    for role in keys.ROLES:
+        if spec[role]["schedulerName"].present:
+            use_volcano(spec[role]["schedulerName"], conversion)
+        if (mark := spec[role]["annotations"].entry(VOLCANO_GROUP_ANNOTATION)).present:
             raise mark.error("an adopted job's pods name a group of their own. Remove this.")
     own, chosen = spec["batchScheduler"], spec["batchSchedulerOptions"]
     queues = [spec[role]["annotations"].entry(VOLCANO_QUEUE_ANNOTATION) for role in keys.ROLES]
@@ -71,17 +72,17 @@ def _ask(
             raise entry.error(f"adoption needs {value} here. Remove the key.")
     queue, priority = (conf.entry(key.name) for key in (keys.QUEUE, keys.PRIORITY_CLASS))
     wanted = {
-        keys.QUEUE: settings.settle_name(
+        keys.QUEUE.name: settings.settle_name(
             options.queue, queue, *queues, *settings.stray_queues(app)
         ),
-        keys.PRIORITY_CLASS: settings.settle_name(options.priority_class, priority, *classes),
-        keys.MIN_EXECUTORS: options.min_member and options.min_member - 1,
-        keys.TOPOLOGY_MODE: options.topology_mode,
-        keys.TOPOLOGY_TIER: options.topology_tier,
+        keys.PRIORITY_CLASS.name: settings.settle_name(options.priority_class, priority, *classes),
+        keys.MIN_EXECUTORS.name: options.min_member and options.min_member - 1,
+        keys.TOPOLOGY_MODE.name: options.topology_mode,
+        keys.TOPOLOGY_TIER.name: options.topology_tier,
     }
-    for each, setting in wanted.items():
+    for key, setting in wanted.items():
         if setting is not None:
-            settings.keep(conf.entry(each.name), str(setting), conversion, "the controller")
+            settings.keep(conf.entry(key), str(setting), conversion, "the controller")
     return Placement(queue.text(), priority.text())
 
 
