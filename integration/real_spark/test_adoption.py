@@ -60,9 +60,10 @@ def test_a_job_in_client_mode_is_adopted_with_its_keys(namespace, spark_submit, 
 
 
 @pytest.mark.slow
-def test_a_driver_in_client_mode_learns_of_a_refusal_and_gives_up(namespace, spark_submit):
+def test_a_driver_in_client_mode_that_is_refused_gives_up(namespace, spark_submit):
     done = spark_submit("--conf=spark.volcano.queue=absent", CLIENT_JOB)
 
     assert done.returncode != 0
-    assert "The queue absent does not exist" in done.stderr
+    assert "Max number of executor failures" in done.stderr, done.stderr[-5000:]
+    assert "The queue absent does not exist" in told(namespace, "GangRefused")[0]
     assert not namespace.list("podgroups")

@@ -5,6 +5,7 @@ import random
 import threading
 
 from spark_volcano._controller.adoption.adopter import Adopter
+from spark_volcano._controller.adoption.intake import Intake
 from spark_volcano._controller.policing import police
 from spark_volcano._controller.recall import Recall
 from spark_volcano._controller.work_queue import WorkQueue
@@ -30,7 +31,8 @@ class Leader:
         self.cache = Cache(client, namespace, self.queue.add)
         self.reconciler = Reconciler(client, self.cache, owner)
         self._recall = Recall(client)
-        self._adopter = Adopter(self.reconciler, self._recall, namespace, self.queue.add)
+        self._intake = Intake(self.reconciler, self._recall, namespace, self.queue.add)
+        self._adopter = Adopter(self.reconciler, self._intake)
         self._failures: dict[Key, tuple[float, float]] = {}
         """The last pause of each job whose step has failed, and when it ends."""
         self._said: dict[Key, tuple[Stage, str | None]] = {}
@@ -38,7 +40,7 @@ class Leader:
 
     def start(self) -> None:
         self.cache.start()
-        self._adopter.start()
+        self._intake.informer.start()
         for worker in self._workers:
             worker.start()
 
@@ -48,7 +50,7 @@ class Leader:
         for worker in filter(threading.Thread.is_alive, self._workers):
             worker.join(max(0.0, give_up - self._client.now()))
         self.cache.stop()
-        self._adopter.stop()
+        self._intake.informer.stop()
 
     def work_on(self, key: Key) -> float | None:
         """One step. Whatever goes wrong costs only this job, and only a pause."""

@@ -5,7 +5,6 @@ All others are the reconciler's, as for any job.
 
 import contextlib
 import dataclasses
-from collections.abc import Callable
 
 from spark_volcano._controller.adoption import conf, newcomers
 from spark_volcano._controller.adoption.intake import Intake
@@ -14,7 +13,6 @@ from spark_volcano._core import marks
 from spark_volcano._core.times import describe_duration, format_time
 from spark_volcano._core.views import Key, Pod
 from spark_volcano._errors import InputError, PreflightError
-from spark_volcano._kube.client import Client
 from spark_volcano._kube.resources import PODS
 from spark_volcano._protocol import quota
 from spark_volcano._protocol.decide import SCHEDULER_PATIENCE
@@ -33,26 +31,10 @@ _RELEASED = Outcome(
 
 
 class Adopter:
-    def __init__(
-        self,
-        reconciler: Reconciler,
-        recall: Client,
-        namespace: str | None,
-        wake: Callable[[Key], None],
-    ) -> None:
-        self._reconciler, self._client, self._cache = (
-            reconciler,
-            reconciler.client,
-            reconciler.cache,
-        )
-        self._intake = Intake(reconciler, recall, namespace, wake)
+    def __init__(self, reconciler: Reconciler, intake: Intake) -> None:
+        self._reconciler, self._intake = reconciler, intake
+        self._client, self._cache = reconciler.client, reconciler.cache
         self._said: dict[Key, set[str]] = {}
-
-    def start(self) -> None:
-        self._intake.informer.start()
-
-    def stop(self) -> None:
-        self._intake.informer.stop()
 
     def reconcile(self, key: Key) -> Pass:
         """One step of any job, adopted or not."""
