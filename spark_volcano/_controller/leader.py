@@ -4,6 +4,7 @@ import logging
 import random
 import threading
 
+from spark_volcano._controller import line
 from spark_volcano._controller.adoption.adopter import Adopter
 from spark_volcano._controller.adoption.intake import Intake
 from spark_volcano._controller.policing import police
@@ -12,6 +13,7 @@ from spark_volcano._controller.work_queue import WorkQueue
 from spark_volcano._core.views import Key
 from spark_volcano._errors import SparkVolcanoError
 from spark_volcano._kube.client import Client
+from spark_volcano._protocol.census import Patience
 from spark_volcano._protocol.state import Group, Stage
 from spark_volcano._reconciler.cache import Cache
 from spark_volcano._reconciler.reconciler import Pass, Reconciler
@@ -25,10 +27,13 @@ _LAST_STEPS = 3.0
 
 
 class Leader:
-    def __init__(self, client: Client, namespace: str | None, owner: str) -> None:
+    def __init__(
+        self, client: Client, namespace: str | None, owner: str, patience: Patience
+    ) -> None:
         self._client = client
         self.queue = WorkQueue(client.now, _FOR_ONE_NAMESPACE)
-        self.cache = Cache(client, namespace, self.queue.add)
+        self.cache = Cache(client, namespace, self._wake)
+        self._line = line.Line(client, namespace, self.cache, self.queue.add, patience)
         self.reconciler = Reconciler(client, self.cache, owner)
         self._recall = Recall(client)
         self._intake = Intake(self.reconciler, self._recall, namespace, self.queue.add)
@@ -40,6 +45,7 @@ class Leader:
 
     def start(self) -> None:
         self.cache.start()
+        self._line.start()
         self._intake.informer.start()
         for worker in self._workers:
             worker.start()
@@ -50,6 +56,7 @@ class Leader:
         for worker in filter(threading.Thread.is_alive, self._workers):
             worker.join(max(0.0, give_up - self._client.now()))
         self.cache.stop()
+        self._line.stop()
         self._intake.informer.stop()
 
     def work_on(self, key: Key) -> float | None:
@@ -58,6 +65,8 @@ class Leader:
         if self._client.now() < not_before:
             return not_before
         try:
+            if key == line.KEY:
+                return self._line.reorder()
             done = police(self.reconciler, self._recall, self._adopter.reconcile(key))
             if done.failure:
                 raise done.failure
@@ -70,6 +79,10 @@ class Leader:
             return self._failures[key][1]
         self._failures.pop(key, None)
         return done.again_at
+
+    def _wake(self, key: Key) -> None:
+        self.queue.add(key)
+        self._line.touch(key)
 
     def _work(self) -> None:
         while key := self.queue.get():
