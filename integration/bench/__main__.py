@@ -102,7 +102,7 @@ def isolate(options: argparse.Namespace) -> None:
         chart.environment,
     )
     install.debian({"ip": install.NODE_PROGRAMS["ip"]})
-    network.enter_private_network("YuniKorn needs root. Without it, name other contenders.")
+    network.enter_private_network("YuniKorn and spark-operator need root. Leave them out.")
 
 
 def measure(options: argparse.Namespace) -> Iterator[tuple[str, Object]]:
@@ -169,7 +169,8 @@ def main() -> None:
     options.out.mkdir(parents=True, exist_ok=True)
     if "spark_operator" in options.part:
         spark_operator.prepare()
-    if "contention" in options.part and "yunikorn" in options.contender:
+        isolate(options)
+    elif "contention" in options.part and "yunikorn" in options.contender:
         isolate(options)
     runs, rows, single = [], [], {}
     try:

@@ -11,7 +11,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from integration import install
 from integration.bench.ledger import Ledger
 from integration.bench.race import STALL, laid_out
 from integration.bench.scenarios import SCENARIOS, Job
@@ -39,13 +38,10 @@ def prepare() -> None:
     """Nothing can be installed from the private network, which its webhook needs."""
     modules.program(spark_operator.NAME)
     modules.crds(spark_operator.NAME)
-    install.control_plane()
-    install.debian({"ip": install.NODE_PROGRAMS["ip"]})
 
 
 def run(runs: int, period: float) -> Iterator[Object]:
-    if not network.is_private():
-        network.enter_private_network("spark-operator's webhook needs root. Leave that part out.")
+    assert network.is_private(), "its webhook listens on every interface"
     tainted = SCENARIOS["tainted"]
     scenario = replace(tainted, shapes=tainted.shapes[:1] * _JOBS)
     with (

@@ -247,6 +247,23 @@ def test_the_next_leader_goes_on_where_one_died(cluster, leader, launch, writes)
     assert job.run().nodes(EXECUTOR) == ["a", "b"]
 
 
+@pytest.mark.parametrize("kind", ["reserve", "admit"])
+def test_a_new_job_is_never_shown_to_volcano_ahead_of_an_overdue_gang(cluster, launch, kind):
+    launch({"spark.executor.cores": 5}).run()
+    large = {"spark.executor.cores": 7, "spark.executor.instances": 3}
+    launch(large | {"spark.volcano.starvationTimeout": "2m"}).admit()
+    cluster.run(130)
+    mark = cluster.mark()
+
+    job = launch({"spark.executor.cores": 3, "spark.volcano.gang": kind})
+    first = [(each.verb, each.resource) for each in cluster.writes(mark)][:2]
+    cluster.run(10)
+
+    assert job.group.is_hidden
+    assert ("create", "pods") not in [(each.verb, each.resource) for each in cluster.writes(mark)]
+    assert kind == "reserve" or first == [("create", "podgroups"), ("patch", "podgroups")]
+
+
 def test_a_fault_is_told_on_the_driver_and_passes(cluster, launch):
     allow = cluster.api.refuse(lambda each: each.resource == "podgroups" and each.is_write)
     job = launch()

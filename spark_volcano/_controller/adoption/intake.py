@@ -17,9 +17,10 @@ from spark_volcano._kube.resources import POD_GROUPS, PODS
 from spark_volcano._planner.inputs import keys
 from spark_volcano._planner.model import Job
 from spark_volcano._protocol.handover import missing_placeholders
+from spark_volcano._protocol.line import NOWHERE
 from spark_volcano._protocol.outcome import Ending, Outcome, refusal
 from spark_volcano._protocol.state import Group, Stage, read_group
-from spark_volcano._protocol.steps import Create
+from spark_volcano._protocol.steps import Create, Patch
 from spark_volcano._reconciler.ending import stop_adopted
 from spark_volcano._reconciler.history import EndedJob
 from spark_volcano._reconciler.reconciler import Reconciler
@@ -64,7 +65,7 @@ class Intake:
             namespace,
             Newcomer.read,
             changed,
-            lambda: setattr(self._cache, "failed", True),
+            self._cache.fail,
             labels=newcomers.SELECTOR,
             index=lambda newcomer: newcomer.key,
         )
@@ -149,6 +150,12 @@ class Intake:
         """The group comes first: labelled pods that have none are those of a job that has ended."""
         key, record = first.key, gang.record
         gang.group["metadata"]["annotations"][marks.OWNER_ANNOTATION] = self._owner
+        # Where the line holds gangs back, Volcano must not bind this one before it has a place.
+        holds_back = any(
+            each.is_bare or each.protects for each in (self._cache.line or {}).values()
+        )
+        if holds_back and record.placeholder and "minResources" in gang.group["spec"]:
+            gang.group["metadata"]["labels"][marks.BARE_LABEL] = f"{self._client.now():.3f}"
         try:
             stored = self._client.create(POD_GROUPS, key[0], gang.group)
         except ApiError as error:
@@ -162,8 +169,12 @@ class Intake:
         self._cache.groups.note(stored)
         group = read_group(stored)
         assert isinstance(group, Group)
+        if holds_back and group.stage is Stage.QUEUED and not record.placeholder:
+            # Only now: Volcano's webhook lets no group be created in a queue that does not exist.
+            hide = Patch({marks.QUEUE_ANNOTATION: group.queue}, spec={"queue": NOWHERE})
+            self._actions.patch(group, hide, force=True)
         self._enrol(pods, group.annotations[marks.ADOPTED_ANNOTATION])
-        if group.stage is Stage.QUEUED and record.placeholder:
+        if group.stage is Stage.QUEUED and record.placeholder and not group.is_bare:
             names = missing_placeholders(group, (), record.executors)
             self._actions.take(self._cache.view(key), group, Create(names))
         members = "a driver and " * record.cluster_mode + describe_executors(record.executors)
