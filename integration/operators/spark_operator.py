@@ -70,9 +70,12 @@ def _webhook(
 ) -> Iterator[None]:
     # Told that cert-manager runs, it serves the certificate of a Secret and registers nothing.
     certificate, key = directory / "webhook.crt", directory / "webhook.key"
-    command = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=webhook"]
-    command += ["-addext", f"subjectAltName=IP:{LOOPBACK}", "-out", certificate, "-keyout", key]
-    subprocess.run(command, check=True, capture_output=True)
+    named = ["-subj", "/CN=webhook", "-addext", f"subjectAltName=IP:{LOOPBACK}"]
+    for words in (
+        ["genrsa", "-traditional", "-out", key, "2048"],  # It reads PKCS #1 only.
+        ["req", "-x509", "-key", key, *named, "-out", certificate],
+    ):
+        subprocess.run(["openssl", *words], check=True, capture_output=True)
     files = {"ca.crt": certificate, "tls.crt": certificate, "tls.key": key}
     data = {name: base64.b64encode(path.read_bytes()).decode() for name, path in files.items()}
     namespace.apply(

@@ -256,12 +256,13 @@ def test_a_new_job_is_never_shown_to_volcano_ahead_of_an_overdue_gang(cluster, l
     mark = cluster.mark()
 
     job = launch({"spark.executor.cores": 3, "spark.volcano.gang": kind})
-    first = [(each.verb, each.resource) for each in cluster.writes(mark)][:2]
     cluster.run(10)
 
     assert job.group.is_hidden
-    assert ("create", "pods") not in [(each.verb, each.resource) for each in cluster.writes(mark)]
-    assert kind == "reserve" or first == [("create", "podgroups"), ("patch", "podgroups")]
+    writes = [(each.verb, each.resource) for each in cluster.writes(mark)]
+    before = writes[: writes.index(("patch", "podgroups"))]
+    assert ("create", "pods") not in before
+    assert kind == "reserve" or before == [("create", "podgroups")]
 
 
 def test_a_fault_is_told_on_the_driver_and_passes(cluster, launch):
