@@ -4,7 +4,7 @@ The controller is a real process. Each job is a driver and two executors, with r
 delay runs from just before the request that creates the driver pod until a watch shows the driver
 and both placeholders bound. `alone` are jobs that come one at a time, each at a seeded point of
 the scheduler's cycle. In the `burst`, one client creates each job's pod and ConfigMap as fast as
-the API server takes them.
+the API server takes them. `steady`, which has no target, is as many jobs at four a second.
 """
 
 import math
@@ -27,7 +27,9 @@ from integration.standin.launcher import cluster_job, job_conf
 
 PERIOD = 1.0
 ALONE, BURST = 20, 100
-_NODES, _EXECUTORS = 10, 2
+_KINDS = (("alone", [1] * ALONE, 0.0), ("burst", [BURST], 0.0), ("steady", [BURST], 0.25))
+"""The sizes of its batches, and the seconds between two jobs of a batch."""
+_NODES, _EXECUTORS = 12, 2
 
 
 def run(runs: int) -> Iterator[Object]:
@@ -40,11 +42,11 @@ def run(runs: int) -> Iterator[Object]:
                 scratch.node(64, "1Ti")
             ledger = Ledger(namespace)
             with Controller(plane.admin, Path(directory)).leading() as controller:
-                for kind, batches in (("alone", [1] * ALONE), ("burst", [BURST])):
+                for kind, batches, gap in _KINDS:
                     delays, spent = [], cpu_seconds(controller.pid)
                     for size in batches:
                         time.sleep(rng.uniform(0, PERIOD))
-                        created, more = _launch(namespace, ledger, size)
+                        created, more = _launch(namespace, ledger, size, gap)
                         delays += more
                     delays.sort()
                     yield {
@@ -57,11 +59,14 @@ def run(runs: int) -> Iterator[Object]:
                     }
 
 
-def _launch(namespace: Namespace, ledger: Ledger, count: int) -> tuple[float, list[float]]:
+def _launch(
+    namespace: Namespace, ledger: Ledger, count: int, gap: float
+) -> tuple[float, list[float]]:
     """The time that creating them took, and each job's delay."""
     conf = job_conf(namespace.name, {"spark.executor.instances": _EXECUTORS})
     began: dict[tuple[str, ...], float] = {}
     for objects in [cluster_job(conf) for _ in range(count)]:
+        time.sleep(max(0.0, max(began.values(), default=0.0) + gap - time.monotonic()))
         driver = objects[0]["metadata"]
         held = (f"{driver['labels']['spark-app-selector']}-h{n + 1}" for n in range(_EXECUTORS))
         began[(driver["name"], *held)] = time.monotonic()
