@@ -66,7 +66,9 @@ class Leader:
             return not_before
         try:
             if key == line.KEY:
-                return self._line.reorder()
+                again_at = self._line.reorder()
+                self._failures.pop(key, None)
+                return again_at
             done = police(self.reconciler, self._recall, self._adopter.reconcile(key))
             if done.failure:
                 raise done.failure
