@@ -11,6 +11,7 @@ from integration.cluster.spark_env import DEFAULTS_FILE
 from integration.install import CHECKOUT
 
 RESULT = "sum of squares: 338350"
+LINGER = "local:///opt/jobs/linger.py"
 CLIENT_JOB = CHECKOUT / "integration" / "jobs" / "sum_squares.py"
 
 
@@ -44,6 +45,28 @@ def test_a_job_in_cluster_mode_is_adopted(namespace, spark_submit):
     pods = [*replay.bound(job, "placeholder"), *replay.bound(job, "executor")]
     assert len({str(pod["spec"]["containers"][0]["resources"]) for pod in pods}) == 1
     assert told(namespace, "GangNotice") == []
+    namespace.wait(lambda: len(namespace.pods()) == 1, "only the driver to be left", 60)
+    assert not namespace.list("podgroups")
+
+
+@pytest.mark.slow
+def test_spark_submit_reports_a_refusal(spark_submit):
+    done = spark_submit("--deploy-mode=cluster", "--conf=spark.volcano.queue=absent", LINGER)
+
+    for words in ("phase: Failed", "exit code: 69", "GangRefused"):
+        assert words in done.stderr
+
+
+@pytest.mark.slow
+def test_a_job_that_is_ended_keeps_its_driver_and_its_log(namespace, spark_submit):
+    done = spark_submit(
+        "--deploy-mode=cluster", "--conf=spark.volcano.maxRuntime=25s", LINGER, "600"
+    )
+
+    assert "phase: Failed" in done.stderr
+    [driver] = namespace.pods("spark-role=driver")
+    assert "Running Spark version" in namespace.log(driver["metadata"]["name"])
+    assert "spark.volcano.maxRuntime" in told(namespace, "GangOverran")[0]
     namespace.wait(lambda: len(namespace.pods()) == 1, "only the driver to be left", 60)
     assert not namespace.list("podgroups")
 
