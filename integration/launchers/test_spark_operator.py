@@ -110,7 +110,7 @@ def test_placeholders_have_what_the_webhook_adds(namespace, operator, spec, repl
 
 def test_dynamic_allocation_prepared_by_gang(namespace, start_operator, spec, replay, add_queue):
     start_operator({})
-    del spec["executor"]["instances"]
+    spec["executor"]["instances"] = 1  # Else that of the cluster's defaults counts.
     spec["dynamicAllocation"] = {"enabled": True, "minExecutors": 1, "maxExecutors": 2}
     command = ["spark-volcano", "gang", "--adopt", "-f", "-", "--queue", queue := add_queue()]
     manifest = yaml.safe_dump(application("sum", spec))

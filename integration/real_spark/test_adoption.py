@@ -60,7 +60,7 @@ def test_spark_submit_reports_a_refusal(spark_submit):
 @pytest.mark.slow
 def test_a_job_that_is_ended_keeps_its_driver_and_its_log(namespace, spark_submit):
     done = spark_submit(
-        "--deploy-mode=cluster", "--conf=spark.volcano.maxRuntime=25s", LINGER, "600"
+        "--deploy-mode=cluster", "--conf=spark.volcano.maxRuntime=25s", LINGER, "600", "0"
     )
 
     assert "phase: Failed" in done.stderr

@@ -7,7 +7,7 @@ import threading
 from spark_volcano._controller import line
 from spark_volcano._controller.adoption.adopter import Adopter
 from spark_volcano._controller.adoption.intake import Intake
-from spark_volcano._controller.policing import police
+from spark_volcano._controller.policing import Policing
 from spark_volcano._controller.recall import Recall
 from spark_volcano._controller.work_queue import WorkQueue
 from spark_volcano._core.views import Key
@@ -35,8 +35,9 @@ class Leader:
         self.cache = Cache(client, namespace, self._wake)
         self._line = line.Line(client, namespace, self.cache, self.queue.add, patience)
         self.reconciler = Reconciler(client, self.cache, owner)
-        self._recall = Recall(client)
-        self._intake = Intake(self.reconciler, self._recall, namespace, self.queue.add)
+        recall = Recall(client)
+        self._policing = Policing(self.reconciler, recall)
+        self._intake = Intake(self.reconciler, recall, namespace, self.queue.add)
         self._adopter = Adopter(self.reconciler, self._intake)
         self._failures: dict[Key, tuple[float, float]] = {}
         """The last pause of each job whose step has failed, and when it ends."""
@@ -69,7 +70,7 @@ class Leader:
                 again_at = self._line.reorder()
                 self._failures.pop(key, None)
                 return again_at
-            done = police(self.reconciler, self._recall, self._adopter.reconcile(key))
+            done = self._policing.check(key, self._adopter.reconcile(key))
             if done.failure:
                 raise done.failure
             self._log(key, done)

@@ -361,6 +361,17 @@ def test_a_policy_also_covers_the_handovers_class_and_names_a_misspelled_key(clu
         job.task.result()
 
 
+def test_the_controller_refuses_a_job_whose_submitter_cannot_read_the_policy(cluster, leader):
+    set_policy(cluster, queues="second")
+
+    job = cluster.submit(by=cluster.user(without=["namespaces"]))
+    cluster.run(5)
+
+    with pytest.raises(PreflightError, match="may not use the queue default"):
+        job.task.result()
+    assert job.is_gone
+
+
 def test_a_queue_that_the_job_names_wins_over_the_namespaces_default(cluster, launch):
     set_policy(cluster, default_queue="second")
 
