@@ -8,7 +8,7 @@ IN_VENV = venv=$$($(INSTALL) venv) && PATH="$$venv/bin:$$PATH"
 
 .PHONY: demo test unit test-differential test-control-plane test-real-spark test-operators chaos bench lint
 .PHONY: test-install test-pythons test-spark-3.5 test-volcano-1.10 test-airflows test-airflow-imports
-.PHONY: test-remote test-yunikorn
+.PHONY: test-remote test-yunikorn test-spark-operator
 .NOTPARALLEL:
 
 demo:
@@ -51,6 +51,11 @@ test-yunikorn:
 		integration/control_plane/test_airflow.py::test_clearing_a_deferred_task_replaces_its_job $(ARGS)
 	$(WITH_CLUSTER) pytest $(patsubst %,integration/real_spark/test_%.py,yunikorn airflow) -m "not slow" $(ARGS)
 
+# Not part of `test` either: it builds spark-operator, and runs real jobs for some minutes.
+test-spark-operator:
+	$(IN_VENV) python -m integration.operators.spark_operator
+	$(WITH_CLUSTER) pytest integration/launchers $(ARGS)
+
 test-install:
 	$(IN_VENV) python -m integration.installation.environments
 	$(WITH_CLUSTER) pytest integration/installation $(ARGS)
@@ -67,7 +72,8 @@ test-airflow-imports:
 	$(PYTHON) -m integration.versions.airflows --imports $(AIRFLOW)
 
 test-spark-3.5:
-	TEST_SPARK=3.5.10 $(WITH_CLUSTER) pytest integration/versions/test_spark.py $(ARGS)
+	TEST_SPARK=3.5.10 $(WITH_CLUSTER) pytest \
+		integration/versions/test_spark.py integration/real_spark/test_adoption.py $(ARGS)
 
 test-volcano-1.10:
 	$(IN_VENV) TEST_VOLCANO=1.10 pytest \

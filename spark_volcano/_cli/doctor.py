@@ -9,6 +9,7 @@ from spark_volcano._cli.options import NAMESPACE_KEY, Parser, locate, spark_job
 from spark_volcano._cli.output import print_json
 from spark_volcano._cli.own_options import parse_own_options
 from spark_volcano._diagnosis.findings import Finding
+from spark_volcano._diagnosis.policy import with_default_queue
 from spark_volcano._errors import PreflightError
 from spark_volcano._job.launch.spark_submit import find_spark_submit
 from spark_volcano._job.output.masking import redactor_of_job
@@ -71,5 +72,6 @@ def _of_cluster(client: Client, job: Job) -> list[Finding]:
     backend = BACKENDS[plan.backend]
     if absent := backend.check_installed(client):
         return absent
+    plan = with_default_queue(client, plan)
     measured = backend.measure(client, plan)
     return backend.examine(client, plan, measured, backend.check_job(client, plan, measured))

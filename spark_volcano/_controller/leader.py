@@ -5,6 +5,10 @@ import random
 import threading
 
 from spark_volcano._controller import line
+from spark_volcano._controller.adoption.adopter import Adopter
+from spark_volcano._controller.adoption.intake import Intake
+from spark_volcano._controller.policing import Policing
+from spark_volcano._controller.recall import Recall
 from spark_volcano._controller.work_queue import WorkQueue
 from spark_volcano._core.views import Key
 from spark_volcano._errors import SparkVolcanoError
@@ -31,6 +35,10 @@ class Leader:
         self.cache = Cache(client, namespace, self._wake)
         self._line = line.Line(client, namespace, self.cache, self.queue.add, patience)
         self.reconciler = Reconciler(client, self.cache, owner)
+        recall = Recall(client)
+        self._policing = Policing(self.reconciler, recall)
+        self._intake = Intake(self.reconciler, recall, namespace, self.queue.add)
+        self._adopter = Adopter(self.reconciler, self._intake)
         self._failures: dict[Key, tuple[float, float]] = {}
         """The last pause of each job whose step has failed, and when it ends."""
         self._said: dict[Key, tuple[Stage, str | None]] = {}
@@ -39,6 +47,7 @@ class Leader:
     def start(self) -> None:
         self.cache.start()
         self._line.start()
+        self._intake.informer.start()
         for worker in self._workers:
             worker.start()
 
@@ -49,6 +58,7 @@ class Leader:
             worker.join(max(0.0, give_up - self._client.now()))
         self.cache.stop()
         self._line.stop()
+        self._intake.informer.stop()
 
     def work_on(self, key: Key) -> float | None:
         """One step. Whatever goes wrong costs only this job, and only a pause."""
@@ -60,7 +70,7 @@ class Leader:
                 again_at = self._line.reorder()
                 self._failures.pop(key, None)
                 return again_at
-            done = self.reconciler.reconcile(key)
+            done = self._policing.check(key, self._adopter.reconcile(key))
             if done.failure:
                 raise done.failure
             self._log(key, done)

@@ -1,11 +1,12 @@
 """Preflight of a Spark job: the checks of any gang, and those that only Spark needs."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 
 from spark_volcano._core.marks import Object
 from spark_volcano._diagnosis.findings import Check, Finding, Problem, run_checks
 from spark_volcano._diagnosis.measure import Measurement
 from spark_volcano._diagnosis.permissions import Rights, check_rights
+from spark_volcano._diagnosis.policy import check_policy
 from spark_volcano._diagnosis.preflight import group_checks
 from spark_volcano._kube.client import Client
 from spark_volcano._kube.resources import QUOTAS
@@ -32,6 +33,8 @@ def check_job(
     measured: Measurement,
     of_gang: Callable[[Client, Object, Sequence[Object]], dict[str, Check]] = group_checks,
     groups: str = "podgroups.scheduling.volcano.sh",
+    *,
+    without: Collection[str] = (),
 ) -> list[Finding]:
     """`groups` is the kind of the job's group, as kubectl writes it."""
     job, record = plan.job, measured.record
@@ -40,6 +43,7 @@ def check_job(
     checks: dict[str, Check] = {
         **of_gang(client, group, measured.specs),
         "permissions": lambda: _rights(client, job, groups),
+        "namespace policy": lambda: check_policy(client, group, record),
         "pods": lambda: measured.problems,
         "namespace quota": lambda: _quota(client, job, measured),
     }
@@ -48,6 +52,7 @@ def check_job(
         checks[DRIVER_RIGHTS] = lambda: check_rights(
             client, job.namespace, _OF_A_DRIVER, account=account
         )
+    checks = {name: check for name, check in checks.items() if name not in without}
     return _without_hidden_refusals(run_checks(checks), measured)
 
 

@@ -1,11 +1,14 @@
 """A job's first steps in any front end: connect, check, and create its group."""
 
+from collections.abc import Callable
+
 from spark_volcano._backends import BACKENDS
 from spark_volcano._core import marks
 from spark_volcano._core.marks import Object
 from spark_volcano._core.quantity import describe, describe_executors, parse_resources
 from spark_volcano._core.report import Reporter
 from spark_volcano._diagnosis.findings import enforce
+from spark_volcano._diagnosis.policy import with_default_queue
 from spark_volcano._diagnosis.spark_checks import DRIVER_RIGHTS
 from spark_volcano._errors import InputError
 from spark_volcano._job.handle import JobHandle
@@ -34,7 +37,7 @@ class NewJob:
     """Making one runs preflight, and creates nothing."""
 
     def __init__(self, client: Client, plan: JobPlan, reporter: Reporter) -> None:
-        self._client, self._plan, self._reporter = client, plan, reporter
+        self._client, self._reporter = client, reporter
         self.owners: list[Object] = []
         for pod in filter(None, (plan.driver_pod, plan.executor_pod)):
             if "image" not in spark_container(pod):
@@ -45,6 +48,7 @@ class NewJob:
             reporter.notice(notice)
         backend = self._backend = BACKENDS[plan.backend]
         enforce(backend.check_installed(client), reporter.notice)
+        self._plan = plan = with_default_queue(client, plan)
         self._measured = backend.measure(client, plan)
         findings = backend.check_job(client, plan, self._measured)
         enforce(
@@ -70,13 +74,9 @@ class NewJob:
         """The group reserves nothing until Spark's pods exist."""
         record, (namespace, name) = self._measured.record, handle.key
         capped = self._client.list_if_allowed(QUOTAS, namespace) or not self._measured.exact
-        group = self._backend.new_group(self._plan, record)
+        stage = Stage.QUOTA if capped else Stage.SUBMITTING
+        group = first_group(self._plan, record, stage, self._client.now(), self._reporter.notice)
         metadata = group["metadata"]
-        metadata["annotations"] = (
-            self._masked(metadata.get("annotations") or {})
-            | {marks.RECORD_ANNOTATION: record.dump()}
-            | stage_annotations(Stage.QUOTA if capped else Stage.SUBMITTING, self._client.now(), 0)
-        )
         # In a long line placeholders would only be deleted again. The owner adds them in time.
         if (
             record.placeholder
@@ -94,10 +94,17 @@ class NewJob:
     def _remeasure(self) -> Record:
         return self._backend.measure(self._client, self._plan).record
 
-    def _masked(self, annotations: Object) -> Object:
-        masked: Object = redactor_of_job(self._plan.job).document(annotations, "annotations")
-        if hidden := [key for key in annotations if masked[key] != annotations[key]]:
-            self._reporter.notice(
-                f"Many may read a group, so what looks secret is masked in: {', '.join(hidden)}."
-            )
-        return masked
+
+def first_group(
+    plan: JobPlan, record: Record, stage: Stage, now: float, notice: Callable[[str], None]
+) -> Object:
+    """The group to create, for a submitted job or an adopted one."""
+    group = BACKENDS[plan.backend].new_group(plan, record)
+    given = group["metadata"].get("annotations") or {}
+    masked: Object = redactor_of_job(plan.job).document(given, "annotations")
+    if hidden := [key for key in given if masked[key] != given[key]]:
+        notice(f"Many may read a group, so what looks secret is masked in: {', '.join(hidden)}.")
+    group["metadata"]["annotations"] = (
+        masked | {marks.RECORD_ANNOTATION: record.dump()} | stage_annotations(stage, now, 0)
+    )
+    return group

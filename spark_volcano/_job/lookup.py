@@ -53,6 +53,9 @@ def find_job(client: Client, namespace: str, name: str) -> Found:
         kept = None if group else History(client).read((namespace, name))
         if group or pods or kept:
             return Found(name, group, list(map(Pod.read, pods)), kept)
+        asking = f"{marks.ADOPT_LABEL}=true,spark-app-selector={name}"
+        if pods := client.list(PODS, namespace, asking) if len(name) <= 63 else []:
+            return Found(name, None, list(map(Pod.read, pods)))
     every_group = client.list_if_allowed(POD_GROUPS, namespace) or ()
     ours = (each.name for _, groups in list_groups(client, namespace) for each in groups)
     names = sorted({*(each["metadata"]["name"] for each in every_group), *ours})

@@ -13,7 +13,7 @@ from spark_volcano._diagnosis import queues
 from spark_volcano._diagnosis.standing import Standing, standings
 from spark_volcano._kube.client import Client
 from spark_volcano._kube.resources import POD_GROUPS, PODS, QUEUES
-from spark_volcano._protocol.outcome import Outcome
+from spark_volcano._protocol.outcome import Ending, Outcome
 from spark_volcano._protocol.state import Group, Stage, read_group
 from spark_volcano._reconciler.history import EndedJob, History
 
@@ -116,7 +116,8 @@ def _row(key: Key, app: str, queue: str, phase: str, driver: str | None) -> Obje
 
 
 def _outcome(outcome: Outcome) -> Object:
-    facts = {"outcome": outcome.ending.value, "exitCode": outcome.status}
+    code = None if outcome.ending is Ending.RELEASED else outcome.status
+    facts = {"outcome": outcome.ending.value, "exitCode": code}
     return {"phase": "ended", **facts, "message": outcome.message}
 
 

@@ -162,6 +162,8 @@ class ApiServer:
     def answer(self, process, method, url, body):
         target = urlsplit(url)
         namespace, resource, name, part = _PATH.fullmatch(target.path).groups()
+        if namespace and not resource:
+            resource, name = "namespaces", namespace
         query, verb = dict(parse_qsl(target.query)), _VERBS[method]
         verb = "watch" if "watch" in query else verb if name else _ON_ALL.get(verb, verb)
         resource = f"{resource}/{part}" if part else resource or ""
@@ -186,7 +188,8 @@ class ApiServer:
         return SimpleNamespace(status=request.status, headers={}, data=json.dumps(answer).encode())
 
     def _serve(self, request):
-        key = request.resource, request.namespace, request.name
+        scope = None if request.resource == "namespaces" else request.namespace
+        key = request.resource.removesuffix("/status"), scope, request.name
         query, body = request.query, request.body
         match request.verb, request.resource:
             case _, "":
