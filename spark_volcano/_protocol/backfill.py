@@ -96,7 +96,7 @@ class Backfill:
             self._no_plan.add(gang.shape)
             return False
         self._planned[gang.shape.queue, gang.shape.nodes] += 1
-        uncapped = self._free | {account(gang.shape.queue): {}}
+        uncapped: Room = self._free | {account(gang.shape.queue): {}}
         lacks_nodes = fit(gang.shape, [uncapped], self._open) is None
         self._plans.append(dataclasses.replace(plan, lacks_nodes=lacks_nodes))
         return True
