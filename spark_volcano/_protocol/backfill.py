@@ -88,18 +88,23 @@ class Backfill:
         is_full = alike >= _LOOK_AHEAD or len(self._plans) >= _MOST_PLANS
         return not (is_full or gang.shape in self._no_plan or _pauses(self._now - gang.overdue_at))
 
-    def protect(self, gang: Gang) -> bool:
-        """Keep room for an overdue gang, unless it could not start whatever ends."""
+    def protect(self, gang: Gang, promised: float | None) -> float | None:
+        """Keep room for an overdue gang, unless it could not start whatever ends.
+
+        Gives the time by which those that pass it must end. For the first gang that is never later
+        than it was `promised`: each job that started late would else let in one that ends later.
+        """
         horizon = max(HORIZON, (self._now - gang.overdue_at) / 2)
         ending = [each for each in self._holders if self._time_left(each) <= horizon]
         if not (plan := self._plan(gang, ending, self._plans)):
             self._no_plan.add(gang.shape)
-            return False
+            return None
         self._planned[gang.shape.queue, gang.shape.nodes] += 1
         uncapped: Room = self._free | {account(gang.shape.queue): {}}
         lacks_nodes = fit(gang.shape, [uncapped], self._open) is None
-        self._plans.append(dataclasses.replace(plan, lacks_nodes=lacks_nodes))
-        return True
+        at = min(plan.at, promised) if promised and not self._plans else plan.at
+        self._plans.append(dataclasses.replace(plan, at=at, lacks_nodes=lacks_nodes))
+        return at
 
     def starts(self, gangs: Sequence[Gang]) -> list[float | None]:
         """When each would start, in that order, as far as declared limits tell."""

@@ -80,9 +80,11 @@ def _by_room(snapshot: Snapshot, cluster: Cluster) -> dict[Key, Place]:
             continue
         is_overdue = now >= gang.overdue_at and not doubted and backfill.may_protect(gang)
         passes = (is_front or is_overdue) and not gang.is_pinned and backfill.would_pass(gang)
-        protects = is_overdue and backfill.protect(gang)
+        last = snapshot.last.get(gang.key, _BEHIND)
+        promised = backfill.protect(gang, last.promised) if is_overdue else None
+        protects = promised is not None
         is_front = is_front or protects
-        place = Place(Reason.OVERDUE if passes else None, protects=protects)
+        place = Place(Reason.OVERDUE if passes else None, protects=protects, promised=promised)
         if not is_front:
             place = Place(Reason.DEPTH) if gang.keeps_placeholders else _BEHIND
         places[gang.key] = dataclasses.replace(place, fits_since=since) if doubted else place

@@ -89,6 +89,8 @@ class Place:
     """It waits with no placeholders."""
     protects: bool = False
     """It is overdue, and room is kept for it."""
+    promised: float | None = None
+    """The time by which the jobs that are backfilled must end."""
     start: float | None = None
     """When declared limits will have freed its room."""
     fits_since: float | None = None

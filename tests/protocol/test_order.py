@@ -46,6 +46,14 @@ def test_who_passes_an_overdue_gang(small, left, passes):
     assert ("small" not in found) is passes
 
 
+def test_a_backfilled_job_that_starts_late_lets_in_none_that_ends_later():
+    last = order(Snapshot(NOW, [LARGE], cluster=cluster([running("x", 4, left=60)])))
+    seen = cluster([running("x", 4, left=60), running("x", 2, left=70)])
+
+    assert "small" not in hidden([LARGE, gang("small", 2, limit=70)], seen)
+    assert "small" in hidden([LARGE, gang("small", 2, limit=70)], seen, last=last)
+
+
 def test_room_that_it_will_not_need_is_given_out_once():
     gangs = [LARGE, gang("first", 1, age=2), gang("second", 1, age=1)]
 
