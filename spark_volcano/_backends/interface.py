@@ -31,6 +31,9 @@ class Backend(Protocol):
     def is_installed(self, client: Client) -> bool | None:
         """None where the API does not show it."""
 
+    def is_seen(self, client: Client) -> bool:
+        """Whether the user can see any sign of it."""
+
     def new_group(self, plan: JobPlan, record: Record) -> Object:
         """As it is created, less the annotations that every group has."""
 

@@ -44,6 +44,8 @@ class Volcano:
     def is_installed(self, client: Client) -> bool:
         return not check_volcano(client)
 
+    is_seen = is_installed
+
     def new_group(self, plan: JobPlan, record: Record) -> Object:
         """It reserves nothing until Spark's pods exist."""
         group = copy.deepcopy(plan.pod_group)

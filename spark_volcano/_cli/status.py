@@ -3,14 +3,17 @@
 import sys
 from collections.abc import Sequence
 
-from spark_volcano._cli.options import Parser, locate
+from spark_volcano._backends import BACKENDS, DEFAULT
+from spark_volcano._cli.options import Parser, locate, spark_job
 from spark_volcano._cli.output import print_json, print_table
 from spark_volcano._core.marks import Object
 from spark_volcano._core.quantity import describe, parse_resources
 from spark_volcano._core.times import describe_duration
+from spark_volcano._diagnosis.findings import enforce
 from spark_volcano._diagnosis.preflight import check_volcano
 from spark_volcano._job.scope import all_namespaces
 from spark_volcano._job.status import read_status
+from spark_volcano._planner.inputs.adoption import SCHEDULER_KEY
 
 
 def status_parser() -> Parser:
@@ -23,12 +26,19 @@ def status_parser() -> Parser:
 
 def status_command(argv: Sequence[str]) -> int:
     flags = status_parser().parse_args(argv)
-    client, namespace = locate(flags)
-    if no_volcano := bool(check_volcano(client)):
-        print("Volcano is not installed here, so it has no jobs or queues.", file=sys.stderr)
+    job = spark_job(flags)
+    client, namespace = locate(flags, job)
+    no_volcano = check_volcano(client)
     here: tuple[list[str | None], list[str], str | None] = [namespace], [], None
     scopes, podless, limit = all_namespaces(client, namespace) if flags.all_namespaces else here
     report, notices = read_status(client, scopes, podless, ended=flags.all)
+    if no_volcano:
+        # With no sign of another scheduler this is the wrong cluster, and "no jobs" would mislead.
+        others = [each for each in BACKENDS.values() if each is not DEFAULT]
+        is_meant = any(job.conf.get(SCHEDULER_KEY) == each.name for each in others)
+        if not (report["jobs"] or is_meant or any(each.is_seen(client) for each in others)):
+            enforce(no_volcano, print)
+        print("Volcano is not installed here, so it has no jobs or queues.", file=sys.stderr)
     for notice in filter(None, (limit, *notices)):
         print(notice, file=sys.stderr)
     if flags.json:

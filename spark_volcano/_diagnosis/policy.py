@@ -66,7 +66,8 @@ def violations(
             continue
         allowed = policy[key].replace(",", " ").split()
         fix = f"Name {' or '.join(allowed)}" if allowed else otherwise
-        for name in sorted({*used} - {*allowed}):
+        listed = {each.removeprefix("root.") for each in allowed}  # YuniKorn takes either form.
+        for name in sorted({each for each in used if each.removeprefix("root.") not in listed}):
             yield (
                 f"Namespace {namespace} may not use the {what} {name}. {fix}, or have its "
                 f"administrator add it to the namespace's annotation {key}."

@@ -33,6 +33,11 @@ class Found:
     def require_ours(self, verb: str) -> None:
         # The pods of a rendered job have our label too, but are in the group of Spark's own step.
         ours = all(pod.group == pod.job or pod.role == marks.FENCE for pod in self.pods)
+        if not self.group and any(pod.is_adopted and not pod.job for pod in self.pods):
+            raise InputError(
+                f"{self.name} has not been adopted yet, so there is no job to {verb}. "
+                "`spark-volcano explain` says why. To end it, delete its pod."
+            )
         if not (self.group.is_ours if self.group else ours):
             raise InputError(
                 f"spark-volcano did not submit {self.name}, so it will not {verb} it. Use kubectl."

@@ -103,9 +103,12 @@ def stop_adopted(client: Client, driver: Pod, outcome: Outcome) -> None:
     try:
         _patch(client, driver, {"metadata": metadata, "spec": {"activeDeadlineSeconds": 1}})
     except ApiError as error:
-        if not error.over_quota:  # A deadline moves a pod into the scope `Terminating`.
+        if driver.node is None and error.status in (400, 403, 422):
+            _patch(client, driver, {"metadata": metadata})
+        elif error.over_quota:  # A deadline moves a pod into the scope `Terminating`.
+            client.delete(PODS, driver.namespace, driver.name, uid=driver.uid)
+        else:
             raise
-        client.delete(PODS, driver.namespace, driver.name, uid=driver.uid)
 
 
 def _must_go(pod: Pod, keep_executors: bool) -> bool:

@@ -265,8 +265,55 @@ def test_a_new_job_is_never_shown_to_volcano_ahead_of_an_overdue_gang(cluster, l
     assert kind == "reserve" or before == [("create", "podgroups")]
 
 
+def creates_a_group(request):
+    return (request.verb, request.resource) == ("create", "podgroups")
+
+
+def test_a_group_that_an_admission_rule_denies_fails_the_driver(cluster, launch):
+    cluster.api.refuse(creates_a_group, "no groups on Fridays", 400)
+
+    assert "no groups on Fridays" in launch().failure
+
+
+def test_a_driver_with_no_node_is_failed_though_a_quota_refuses_its_deadline(cluster, launch):
+    def sets_a_deadline(request):
+        return request.verb == "patch" and "activeDeadlineSeconds" in request.body.get("spec", {})
+
+    cluster.api.refuse(sets_a_deadline, "exceeded quota: terminating")
+
+    assert "nowhere" in launch({"spark.volcano.queue": "nowhere"}).failure
+
+
+def test_an_executor_that_cannot_be_enrolled_does_not_keep_its_job_from_ending(cluster, launch):
+    job = launch({"spark.volcano.maxRuntime": "1m"}).run()
+    cluster.api.refuse(lambda each: each.verb == "patch" and "-exec-" in each.name, status=422)
+
+    job.ask(1)
+    cluster.run(100)
+
+    assert job.kept.outcome.ending is Ending.OVERRAN
+
+
+def test_a_pod_that_is_not_sparks_is_told_so(launch):
+    job = launch(change=lambda driver: driver["metadata"]["labels"].pop("spark-role"))
+
+    assert "lacks Spark's labels" in job.told("NotAdopted")[0]
+
+
+def test_a_client_passes_only_the_keys_of_a_gang(cluster, leader):
+    smuggled = '"-Dgang.conf=spark.driver.extraJavaOptions=-Dspark.redaction.regex=(a+)+$"'
+
+    assert client_job(cluster, {JAVA_OPTIONS: smuggled}).group.record.redaction is None
+
+
+@pytest.mark.parametrize("pattern", [r"\(?i)\+x", r"\\Q\E\+x"])
+def test_a_rule_of_redaction_that_is_rewritten_into_another_is_refused(pattern):
+    with pytest.raises(InputError, match="could take long"):
+        _check_redaction({"spark.redaction.regex": pattern})
+
+
 def test_a_fault_is_told_on_the_driver_and_passes(cluster, launch):
-    allow = cluster.api.refuse(lambda each: each.resource == "podgroups" and each.is_write)
+    allow = cluster.api.refuse(creates_a_group, "cannot create resource")
     job = launch()
     assert "HTTP 403" in job.told("NotAdopted")[0]
 

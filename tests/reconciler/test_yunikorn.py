@@ -1,5 +1,6 @@
 """What needs a clock or a missing right. The control-plane tier has the rest, under YuniKorn."""
 
+import contextlib
 import copy
 
 import pytest
@@ -7,6 +8,7 @@ import yaml
 
 from spark_volcano._backends import find_group
 from spark_volcano._backends.yunikorn.queues import check_queue
+from spark_volcano._cli import status
 from spark_volcano._core import marks
 from spark_volcano._errors import PreflightError
 from spark_volcano._kube.client import ApiError
@@ -94,3 +96,12 @@ def test_the_queue_is_checked_against_the_placement_rules(cluster, rules, queue,
 
     found = [(level, expected[1] in text) for level, text in check_queue(reader.client, queue)]
     assert found == ([(expected[0], True)] if expected else [])
+
+
+@pytest.mark.parametrize(("words", "works"), [([], False), (["-c", ON], True)])
+def test_status_with_no_sign_of_any_scheduler_fails(cluster, monkeypatch, words, works):
+    cluster.api.refuse(lambda each: each.resource in ("", "podgroups", "queues"), status=404)
+    monkeypatch.setattr(status, "locate", lambda *_: (cluster.user().client, "ns"))
+
+    with contextlib.nullcontext() if works else pytest.raises(PreflightError, match="Volcano is"):
+        assert status.status_command(words) == 0

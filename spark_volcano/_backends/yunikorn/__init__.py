@@ -1,6 +1,6 @@
 """YuniKorn: it makes and swaps its own placeholders, and has no object for a gang."""
 
-from spark_volcano._backends.yunikorn import checks, group, probe, refusals, steps, waits
+from spark_volcano._backends.yunikorn import checks, group, probe, queues, refusals, steps, waits
 from spark_volcano._core import marks
 from spark_volcano._diagnosis.findings import Finding
 from spark_volcano._kube.client import Client
@@ -17,6 +17,7 @@ class YuniKorn:
     has_controller = False
     new_group = staticmethod(group.new_group)
     read_group = staticmethod(group.read)
+    is_seen = staticmethod(queues.is_configured)
     decide = staticmethod(steps.decide)
     refusal = staticmethod(refusals.refusal)
     explain = staticmethod(waits.explain)

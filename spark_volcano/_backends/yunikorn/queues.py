@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from spark_volcano._core.marks import Object
 from spark_volcano._diagnosis.findings import Problem
 from spark_volcano._errors import WRONG_SHAPE, InputError
-from spark_volcano._kube.client import Client
+from spark_volcano._kube.client import ApiError, Client
 from spark_volcano._kube.resources import CONFIG_MAPS
 from spark_volcano._planner.backends.yunikorn import NO_QUEUE
 from spark_volcano._text.documents import load_documents
@@ -17,6 +17,15 @@ from spark_volcano._text.spelling import closest
 _NAMESPACE = "yunikorn"
 _CONFIG_MAPS = ("yunikorn-configs", "yunikorn-defaults")
 """The first one wins."""
+
+
+def is_configured(client: Client) -> bool:
+    try:
+        return any(client.get(CONFIG_MAPS, _NAMESPACE, name) for name in _CONFIG_MAPS)
+    except ApiError as error:
+        if error.status != 403:
+            raise
+        return False
 
 
 def check_queue(client: Client, queue: str) -> Iterator[Problem]:

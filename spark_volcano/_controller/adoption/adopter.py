@@ -38,7 +38,13 @@ class Adopter:
 
     def reconcile(self, key: Key) -> Pass:
         """One step of any job, adopted or not."""
-        again_at = self._intake.take_in(key)
+        try:
+            again_at = self._intake.take_in(key)
+        finally:  # One pod that cannot be enrolled must not keep its job from going on, or ending.
+            done = self._go_on(key)
+        return dataclasses.replace(done, again_at=Step().waking(again_at, done.again_at).wake_at)
+
+    def _go_on(self, key: Key) -> Pass:
         groups = self._cache.groups.get(key)
         if any(isinstance(each, Group) and each.is_adopted for each in groups):
             done = self._step(key)
@@ -47,7 +53,7 @@ class Adopter:
         if done.outcome or not done.view.group:
             self._said.pop(key, None)
             self._tell_the_launcher(done)
-        return dataclasses.replace(done, again_at=Step().waking(again_at, done.again_at).wake_at)
+        return done
 
     def _step(self, key: Key) -> Pass:
         view, own = self._cache.view(key), Step()

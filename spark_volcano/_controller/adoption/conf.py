@@ -26,6 +26,12 @@ _CONF = "spark-conf-volume-driver", "spark.properties"
 _EXECUTOR_TEMPLATE = "pod-template-volume", "podspec-configmap-key"
 """Spark's names for a volume of the driver, and for the entry of its ConfigMap."""
 _COPIED_KEYS = "-Dgang.conf="
+_OF_A_GANG = (
+    keys.PREFIX,
+    "spark.executor.instances",
+    "spark.dynamicAllocation.",
+    "spark.kubernetes.allocation.",
+)
 _NAMESPACE = "spark.kubernetes.namespace"
 _REDACTION = "spark.redaction.regex"
 _MOST_CHOICES = 256
@@ -58,7 +64,8 @@ def copied_keys(executor: Newcomer) -> dict[str, str] | None:
     for name, value in executor.variables.items():
         if name.startswith("SPARK_JAVA_OPT_") and value.startswith(_COPIED_KEYS):
             pairs = (each.partition("=") for each in value.removeprefix(_COPIED_KEYS).split(";"))
-            return {key: text for key, _, text in pairs if text != f"${{{key}}}"}
+            given = {key: text for key, _, text in pairs if text != f"${{{key}}}"}
+            return {key: text for key, text in given.items() if key.startswith(_OF_A_GANG)}
     return None
 
 
@@ -134,7 +141,8 @@ def _check_redaction(conf: dict[str, str]) -> None:
     alternatives = [plain] if "(" in plain else plain.split("|")
     choices = max(2 ** min(each.count("?"), 9) for each in alternatives)
     choices *= (1 + plain.count("|")) ** min(plain.count("("), 9)
-    if re.search(r"[*+{]", plain) or choices > _MOST_CHOICES or len(pattern) > 1000:
+    is_rewritten = "(?i)" in rest or "\\Q" in rest  # What is compiled would not be what is checked.
+    if is_rewritten or re.search(r"[*+{]", plain) or choices > _MOST_CHOICES or len(pattern) > 1000:
         raise InputError(
             f"{_REDACTION}: the controller runs no pattern that could take long to match. "
             "Write a few alternatives with no *, + or {}, such as (?i)secret|access[.]?key."

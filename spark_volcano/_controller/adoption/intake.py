@@ -74,6 +74,12 @@ class Intake:
         """Gives the time at which to come back, if any."""
         every = sorted(self.informer.get(key), key=lambda each: (each.pod.created, each.pod.name))
         live = [each for each in every if each.pod.is_live and each.role in keys.ROLES]
+        for stray in (e for e in every if e.pod.is_live and not (key[1] and e.role in keys.ROLES)):
+            message = (
+                "The pod lacks Spark's labels spark-role and spark-app-selector, so it is not "
+                f"adopted. Let Spark build it, or remove the label {marks.ADOPT_LABEL}."
+            )
+            self._tell_once(stray, "NotAdopted", message)
         if not live or not key[1]:
             return None
         first = next((each for each in live if each.role == marks.DRIVER), live[0])
@@ -159,6 +165,10 @@ class Intake:
         try:
             stored = self._client.create(POD_GROUPS, key[0], gang.group)
         except ApiError as error:
+            if _is_denial(error):
+                message = f"The API server refuses the job's PodGroup: {record.masked(str(error))}"
+                self._refuse(first, pods, refusal(PreflightError(message)))
+                return None
             if error.status != 409:
                 raise
             stored = self._client.get(POD_GROUPS, *key) or {}
@@ -248,6 +258,12 @@ class Intake:
         if message not in (told := self._told.setdefault(first.pod.uid, set())):
             told.add(message)
             tell(self._client, first.pod, reason, message)
+
+
+def _is_denial(error: ApiError) -> bool:
+    """By an admission rule. A full quota passes, and a missing right is the administrator's."""
+    passes = error.over_quota or "cannot create resource" in str(error)
+    return error.status in (400, 403, 422) and not passes
 
 
 def _is_of(driver: Newcomer, group: PodGroup | None) -> bool:

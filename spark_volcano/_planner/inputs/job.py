@@ -149,7 +149,8 @@ def _of_any_jvm() -> dict[str, str]:
 def _defined(*java_options: str | None) -> dict[str, str]:
     text = " ".join(filter(None, java_options))
     try:
-        words = shlex.split(text) if "-D" in text else []
+        # shlex takes quadratic time, and the controller reads other users' options.
+        words = shlex.split(text) if "-D" in text and len(text) < 2**16 else text.split()
     except ValueError:
         words = text.split()
     pairs = (word[2:].partition("=") for word in words if word.startswith("-D"))

@@ -88,7 +88,7 @@ def build_template(
 def volcano_marks(job: Job, role: str, base: Object, group: str, notices: list[str]) -> Marks:
     conf = conf_of(job)
     joined = users_mark(conf, role, base, marks.VOLCANO_GROUP_ANNOTATION)
-    if joined and joined != group:
+    if joined and joined not in (group, "{{APP_ID}}"):  # That is from adopt.conf.
         notices.append(f"The {role} joins the job's own group, not {joined}.")
     notes = {
         marks.VOLCANO_GROUP_ANNOTATION: group,
