@@ -97,7 +97,8 @@ def parse_arguments() -> argparse.Namespace:
         more < fewer + controller.STEP for fewer, more in itertools.pairwise([0, *options.jobs])
     ):
         parser.error(f"--jobs must rise in steps of {controller.STEP} or more")
-    options.part = options.part or (PARTS[:1] if options.scenario or options.contender else PARTS)
+    usual = [part for part in PARTS if part != "trace"]  # That takes hours.
+    options.part = options.part or (PARTS[:1] if options.scenario or options.contender else usual)
     options.scenario = options.scenario or list(SCENARIOS)
     options.contender = options.contender or list(CONTENDERS)
     options.seeds = options.seeds or range(1, options.runs + 1)

@@ -24,7 +24,7 @@ MEMORY_MIB = 1408
 
 @dataclass(frozen=True)
 class Tuning:
-    """Chosen on seed 0, which is never reported."""
+    """To be chosen on seed 0, which is never reported."""
 
     starvation_timeout: float = 100.0
     sla_wait: float = 100.0

@@ -59,7 +59,7 @@ def explain(
     for pod in sorted(pods, key=lambda pod: pod.role == marks.PLACEHOLDER):
         if trouble := start_trouble(pod):
             return Explanation("image", f"pod {pod.name} cannot start: {trouble[0]}")
-    if ours and (found := _by_stage(client, view, ours, lambda: _peers(client, ours))):
+    if ours and (found := by_stage(client, view, ours, lambda: _peers(client, ours))):
         return found
     if ours and ours.stage is Stage.QUEUED and not bound and (waiting or ours.is_hidden):
         return _in_line(client, view, ours, discreet)
@@ -125,7 +125,7 @@ def _pods_wait(
     if not placed:
         total = queues.gang_size(group) or total
     who = "the next" if started else "this gang"
-    found = _gated(needed) or _no_room(client, group, needed, total, who, discreet, groups)
+    found = gated(needed) or _no_room(client, group, needed, total, who, discreet, groups)
     if started:
         extra = "executors" if ours else "pods"
         message = f"it runs; {len(waiting)} more {extra} wait for room, since {found.message}"
@@ -155,14 +155,14 @@ def _missing(group: PodGroup, pods: Sequence[Pod]) -> str | None:
     return None
 
 
-def _gated(pods: Sequence[Pod]) -> Explanation | None:
+def gated(pods: Sequence[Pod]) -> Explanation | None:
     for pod in pods:
         if gate := foreign_gate(pod):
             return Explanation("gated", f"pod {pod.name} is held by the scheduling gate {gate}")
     return None
 
 
-def _by_stage(
+def by_stage(
     client: Client, view: View, group: Group, peers: Callable[[], list[Group]]
 ) -> Explanation | None:
     driver = view.driver
@@ -192,9 +192,9 @@ def _by_stage(
 def _executors_not_up(client: Client, view: View, group: Group) -> Explanation | None:
     executors, wanted = view.executors, group.record.executors
     if slow := list(filter(is_starting, executors)):
-        some = f"{len(slow)} of {describe_executors(len(executors))}"
+        part = f"{len(slow)} of {describe_executors(len(executors))}"
         detail = _last_warning(client, slow[0])
-        return Explanation("starting", f"{some} have a node and are still starting{detail}")
+        return Explanation("starting", f"{part} have a node and are still starting{detail}")
     if group.stage in (Stage.STARTING, Stage.RUNNING) and len(executors) < wanted:
         message = f"only {len(executors)} of the gang's {describe_executors(wanted)} exist"
         return Explanation("missing-pods", f"{message}; the driver creates them, so see its log")
@@ -216,7 +216,7 @@ def _quota(client: Client, view: View, group: Group, peers: list[Group]) -> str:
     if short := quota.gang_shortage(view, group):
         parts.append(f"namespace {short}")
     if ahead := quota.ahead_in_line(view, group):
-        parts.append(f"ahead of it for namespace quota: {_some([peer.name for peer in ahead])}")
+        parts.append(f"ahead of it for namespace quota: {some([peer.name for peer in ahead])}")
     return "; ".join(parts) or f"a quota of namespace {group.namespace} refused its pods"
 
 
@@ -303,7 +303,7 @@ def _no_room(
         kept = {owner: amounts for owner, amounts in kept.items() if amounts and owner != name}
         unclaimed = add(room, times(add(*kept.values()), -1))
         if kept and (text := shortfall(unclaimed, queues.allocated(queue), in_queue)):
-            rest = f"the rest of the cluster is guaranteed to {_some(sorted(kept))}"
+            rest = f"the rest of the cluster is guaranteed to {some(sorted(kept))}"
             return Explanation("queue-full", f"queue {name} {text}; {rest}")
 
     verdict = _verdict(client, group, pods)
@@ -313,7 +313,7 @@ def _no_room(
     if tried and queue:
         rivals = queues.waiting(groups) - {name}
         message = f"{who} needs {describe(total)}, more than is left of the fair share of queue "
-        others = f"; Volcano counts what waits in {_some(sorted(rivals))}" if rivals else ""
+        others = f"; Volcano counts what waits in {some(sorted(rivals))}" if rivals else ""
         return Explanation("fair-share", f"{message}{name}{others}{_held_by(holders)}")
     closed = nodes.exclusions(specs[-1], machines) if machines and specs else ""
     return Explanation(
@@ -333,10 +333,10 @@ def _held_by(holders: Sequence[queues.Holder], resources: Sequence[str] = ("cpu"
         name = f"{holder.namespace}/{holder.name}" if holder.name else "another namespace's job"
         return name + (f" ({', '.join(facts)})" if facts else "")
 
-    return f"; held by {_some([one(holder) for holder in holders])}" if holders else ""
+    return f"; held by {some([one(holder) for holder in holders])}" if holders else ""
 
 
-def _some(names: Sequence[str]) -> str:
+def some(names: Sequence[str]) -> str:
     return ", ".join(names[:_NAMED]) + (
         f" and {len(names) - _NAMED} more" if names[_NAMED:] else ""
     )
@@ -345,7 +345,7 @@ def _some(names: Sequence[str]) -> str:
 def _verdict(client: Client, group: PodGroup, pods: Sequence[Pod]) -> str:
     """The scheduler's own words. It gives a refusal of admission only as a Normal event."""
     if group.phase == "Pending":
-        for event in _events(client, group):
+        for event in events_of(client, group):
             if (event.get("type"), event.get("reason")) == ("Normal", "Unschedulable"):
                 return str(event.get("message", ""))
     messages = [pod.verdict.message for pod in pods if pod.verdict.reason != "Schedulable"]
@@ -353,18 +353,14 @@ def _verdict(client: Client, group: PodGroup, pods: Sequence[Pod]) -> str:
 
 
 def _last_warning(client: Client, pod: Pod) -> str:
-    for event in _events(client, pod):
+    for event in events_of(client, pod):
         if event.get("type") == "Warning" and event.get("reason") != "FailedScheduling":
             return f" ({event.get('reason')}: {event.get('message')})"
     return ""
 
 
-def _events(client: Client, about: Pod | PodGroup) -> list[Object]:
+def events_of(client: Client, about: Pod | PodGroup) -> list[Object]:
     """Newest first. By UID, since events outlive an earlier object of the same name."""
     fields = f"involvedObject.uid={about.uid}"
     events = client.list_if_allowed(EVENTS, about.namespace, fields=fields) or []
     return sorted(events, key=lambda event: event.get("lastTimestamp") or "", reverse=True)
-
-
-# What holds under any scheduler.
-by_stage, gated, some, events_of = _by_stage, _gated, _some, _events

@@ -34,7 +34,7 @@ def decide(view: View) -> Step:
     step = handover.tend_fences(view, group)
     for check in (_STAGES[group.stage], *_IN_ANY_STAGE):
         if step.action is None:
-            step = _merged(step, check(view, group))
+            step = merged(step, check(view, group))
     return step
 
 
@@ -64,11 +64,11 @@ def orphaned_at(view: View) -> float | None:
     return min(pod.created for pod in stuck) + STALE
 
 
-def _quota(view: View, group: Group) -> Step:
+def await_quota(view: View, group: Group) -> Step:
     """Only the submitter can go on from here."""
     if view.placeholders:
         return Step(Delete(view.placeholders))
-    return _wait(view, group, group.since - group.waited, "waiting for namespace quota")
+    return wait(view, group, group.since - group.waited, "waiting for namespace quota")
 
 
 def _submitting(view: View, group: Group) -> Step:
@@ -96,14 +96,14 @@ def _submitting(view: View, group: Group) -> Step:
 
 def _queued(view: View, group: Group) -> Step:
     record, driver, executors = group.record, view.driver, view.executors
-    waiting = _wait(view, group, group.since - group.waited, f"queued in {group.queue}")
+    waiting = wait(view, group, group.since - group.waited, f"queued in {group.queue}")
     if record.starvation_timeout and not is_controller(group.owner):
-        waiting = _merged(waiting, _lacks_a_controller(view, group))
+        waiting = merged(waiting, _lacks_a_controller(view, group))
     if not record.cluster_mode:
         if sum(pod.node is not None for pod in view.with_role(marks.EXECUTOR)) >= group.min_member:
             return _run(view, group)
         if record.dynamic_allocation and 0 < len(executors) < group.min_member:
-            if view.now >= (settled := _settled_at(view, group)):
+            if view.now >= (settled := settled_at(view, group)):
                 notice = f"Spark now wants {len(executors)} executors, so the gang is that many."
                 return Step(Patch(spec={"minMember": len(executors)}), notice=notice)
             waiting = waiting.waking(settled)
@@ -114,7 +114,7 @@ def _queued(view: View, group: Group) -> Step:
         if executors or not any(pod.is_waiting for pod in view.placeholders):
             return _begin_handover(view, group)
     elif record.placeholder and not waiting.action and not group.is_bare:
-        waiting = _merged(waiting, handover.keep_placeholders(view, group, record.executors))
+        waiting = merged(waiting, handover.keep_placeholders(view, group, record.executors))
 
     # Admitted, but the nodes have no room. A real gang is safe without its share of the queue.
     real_gang = record.placeholder or not record.cluster_mode or not record.executors
@@ -149,9 +149,9 @@ def _handover(view: View, group: Group) -> Step:
     room = describe_executors(record.executors)
     step = Step(progress=f"gang bound: the driver and room for {room}")
     coming = max(0, record.executors - len(executors))
-    step = _merged(step, Step(notice=surprise(view, group)))
-    step = _merged(step, handover.swap(view, group))
-    step = _merged(step, Step() if step.action else handover.release(view, group, coming))
+    step = merged(step, Step(notice=surprise(view, group)))
+    step = merged(step, handover.swap(view, group))
+    step = merged(step, Step() if step.action else handover.release(view, group, coming))
     if step.action or len(view.placeholders) > coming:
         return step
 
@@ -163,20 +163,20 @@ def _handover(view: View, group: Group) -> Step:
             "(spark.volcano.handover.timeout), so their room is freed. "
             "The job goes on, and later executors wait for room like any pod."
         )
-        return _merged(step, dataclasses.replace(_run(view, group), notice=notice))
-    ends_at = min(expiry, _settled_at(view, group))
+        return merged(step, dataclasses.replace(_run(view, group), notice=notice))
+    ends_at = min(expiry, settled_at(view, group))
     if not coming or view.now >= ends_at:
         leave = _start(view, group) if view.waiting_executors else _run(view, group)
-        return _merged(
+        return merged(
             step, dataclasses.replace(leave, notice=too_few(view, group) if coming else None)
         )
     # Spark gives up within seconds when a quota refuses its executors.
     if started != math.inf and quota.placeholders_are_in_the_way(view, group):
         if view.now < group.since + handover.PROPAGATION:
             return step.waking(group.since + handover.PROPAGATION)
-        return _merged(step, _start(view, group))
-    step = _merged(step, handover.keep_placeholders(view, group, coming))
-    step = _merged(step, Step() if step.action else handover.renew(view, group, expiry))
+        return merged(step, _start(view, group))
+    step = merged(step, handover.keep_placeholders(view, group, coming))
+    step = merged(step, Step() if step.action else handover.renew(view, group, expiry))
     return step.waking(ends_at if ends_at != math.inf else None)
 
 
@@ -194,7 +194,7 @@ def _starting(view: View, group: Group) -> Step:
     progress = None if record.placeholder else "driver bound; its executors have no room reserved"
     step = Step(progress=progress, notice=surprise(view, group))
     if not waiting:
-        give_up = min(_settled_at(view, group), group.since + record.handover_timeout)
+        give_up = min(settled_at(view, group), group.since + record.handover_timeout)
         return _run(view, group) if view.now >= give_up else step.waking(give_up)
 
     began = max(group.since, min(pod.created for pod in waiting))
@@ -203,10 +203,10 @@ def _starting(view: View, group: Group) -> Step:
     if record.placeholder and not step.notice:
         rank = "are first in line in their queue" if record.handover_class else "wait for room"
         step = Step(notice=f"Another queue or scheduler took the executors' room. They {rank}.")
-    return _merged(step, _wait(view, group, began, "executors wait for room"))
+    return merged(step, wait(view, group, began, "executors wait for room"))
 
 
-def _running(view: View, group: Group) -> Step:
+def running(view: View, group: Group) -> Step:
     record, executors = group.record, view.executors
     if view.placeholders:
         return Step(Delete(view.placeholders))
@@ -218,8 +218,8 @@ def _running(view: View, group: Group) -> Step:
         blocked=bool(view.waiting_executors),
     )
     if slow := [bound_at(pod) + watchdogs.SLOW_START for pod in executors if is_starting(pod)]:
-        step = _merged(step, Step(blocked=True) if view.now >= min(slow) else Step(None, min(slow)))
-    return _merged(step, _rank(view, group))
+        step = merged(step, Step(blocked=True) if view.now >= min(slow) else Step(None, min(slow)))
+    return merged(step, _rank(view, group))
 
 
 def _rank(view: View, group: Group) -> Step:
@@ -240,12 +240,12 @@ def _rank(view: View, group: Group) -> Step:
 
 
 _STAGES = {
-    Stage.QUOTA: _quota,
+    Stage.QUOTA: await_quota,
     Stage.SUBMITTING: _submitting,
     Stage.QUEUED: _queued,
     Stage.HANDOVER: _handover,
     Stage.STARTING: _starting,
-    Stage.RUNNING: _running,
+    Stage.RUNNING: running,
 }
 _IN_ANY_STAGE = (
     *watchdogs.ALL,
@@ -266,7 +266,7 @@ def _run(view: View, group: Group) -> Step:
     return Step(enter(Stage.RUNNING, group, view.now, **spec))
 
 
-def _wait(view: View, group: Group, began: float, progress: str) -> Step:
+def wait(view: View, group: Group, began: float, progress: str) -> Step:
     limit = group.record.queue_timeout
     if limit is not None and view.now >= began + limit:
         message = f"No room within {describe_duration(limit)} (spark.volcano.queueTimeout)."
@@ -274,7 +274,7 @@ def _wait(view: View, group: Group, began: float, progress: str) -> Step:
     return Step(wake_at=None if limit is None else began + limit, progress=progress, blocked=True)
 
 
-def _settled_at(view: View, group: Group) -> float:
+def settled_at(view: View, group: Group) -> float:
     """When Spark is taken to ask for no more executors."""
     executors = view.with_role(marks.EXECUTOR)
     # Under a cap on pending pods it asks for the next only once the last have started.
@@ -284,7 +284,7 @@ def _settled_at(view: View, group: Group) -> float:
     return last + max(SETTLE, 3 * group.record.batch_delay)
 
 
-def _merged(first: Step, then: Step) -> Step:
+def merged(first: Step, then: Step) -> Step:
     return Step(
         action=first.action or then.action,
         wake_at=first.waking(then.wake_at).wake_at,
@@ -294,7 +294,3 @@ def _merged(first: Step, then: Step) -> Step:
         urgent=first.urgent or then.urgent,
         about_others=then.about_others and not first.action,
     )
-
-
-# What holds under any scheduler.
-await_quota, running, wait, settled_at, merged = _quota, _running, _wait, _settled_at, _merged
