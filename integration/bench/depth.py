@@ -10,6 +10,7 @@ of the next gang, and another job joins the line.
 import itertools
 import random
 import statistics
+import sys
 import tempfile
 import threading
 import time
@@ -32,6 +33,7 @@ from integration.standin.drivers import Drivers
 
 DEPTHS = (10, 1000)
 _PERIOD, _EXECUTORS, _RUNNING, _TURNS = 1.0, 20, 3, 7
+_OF_JOB = "spark-volcano/group="
 _SETTLED, _FOR_EVER = 13.0, 1e6
 
 
@@ -57,10 +59,12 @@ def run(
         for depth in depths:
             line.fill(_RUNNING + depth)
             figures = {"depth": depth, "pods": line.settled_pods()}
+            print("depth", figures, file=sys.stderr, flush=True)
             for seed in seeds:
                 rng = random.Random(seed)
                 turns = [line.turn(kubelet, rng.random() * _PERIOD) for _ in range(_TURNS)]
                 figures.setdefault("turns_s", []).append(statistics.median(turns))
+            figures["rejected"] = len(kubelet.rejections())
             yield figures | {"period_s": _PERIOD, "controller_mb": memory_mb(controller.pid)}
 
 
@@ -96,11 +100,13 @@ class _Line:
         stage = self._stage
         oldest = min((app for app in self._apps if app.played), key=lambda app: app.played.started)
         self._apps.remove(oldest)
-        holding = [each for each in stage.ledger.entries() if each.bound and not each.left]
-        own = [each for each in holding if _job_of(each) == oldest.name]
         time.sleep(_PERIOD + pause)
-        began = time.monotonic()
+        names = [pod["metadata"]["name"] for pod in stage.namespace.pods(_OF_JOB + oldest.name)]
         kubelet.end(oldest.driver)
+        # All times are the ledger's, which may lag, but sees the events in their order.
+        own = [stage.ledger.get(name) for name in names]
+        wait_for(lambda: all(each.left for each in own), "the job's pods to end", 60)
+        began = min(each.left for each in own)
 
         def next_gang() -> list[Entry] | None:
             bound = [each for each in stage.ledger.entries() if (each.bound or 0) > began]
@@ -111,7 +117,3 @@ class _Line:
         wait_for(self.is_full, "it to run", 60)
         self.fill(len(self._apps) + 1)
         return bound - max(each.left for each in own)
-
-
-def _job_of(entry: Entry) -> str | None:
-    return entry.pod["metadata"].get("labels", {}).get("spark-volcano/group")

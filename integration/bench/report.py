@@ -113,7 +113,7 @@ def _trace(runs: Sequence[Object]) -> Iterator[Target]:
 
 
 def _depth(runs: Sequence[Object]) -> Iterator[Target]:
-    if runs:
+    if runs[1:]:
         what = f"{runs[-1]['depth']:,} waiting gangs"
         few, many = (statistics.median(run["turns_s"]) for run in (runs[0], runs[-1]))
         yield f"{what}, pods", "stored", runs[-1]["pods"], 1300
