@@ -28,6 +28,7 @@ def digest(*texts: str) -> str:
     return hashlib.sha256("\0".join(texts).encode()).hexdigest()[:12]
 
 
+SANDBOX_IMAGE = "localhost/sandbox:test"
 CHECKOUT = Path(__file__).resolve().parents[1]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "spark-volcano"
 OTHER_SPARK = os.environ.get("TEST_SPARK")

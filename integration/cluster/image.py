@@ -19,9 +19,9 @@ from pathlib import Path
 from typing import IO
 
 from integration import install
+from integration.install import SANDBOX_IMAGE
 
 IMAGE = "localhost/spark:test"
-SANDBOX_IMAGE = "localhost/sandbox:test"
 USER = 185
 
 _PYSPARK = importlib.metadata.distribution("pyspark")

@@ -7,7 +7,7 @@ import yaml
 
 from integration import install
 from integration.bench.programs import build_yunikorn
-from integration.cluster import image, network
+from integration.cluster import network
 from integration.cluster.admin import Admin, Object, read_objects
 from integration.cluster.program import Program
 from integration.cluster.volcano import CONF, PERIOD
@@ -62,7 +62,7 @@ class YuniKorn(Program):
         partition = {"name": "default", "placementrules": [{"name": "provided"}], "queues": [root]}
         settings = {
             "service.schedulingInterval": f"{PERIOD}s",
-            "service.placeholderImage": image.SANDBOX_IMAGE,
+            "service.placeholderImage": install.SANDBOX_IMAGE,
             "service.placeholderRunAsUser": "1000",
             "queues.yaml": yaml.safe_dump({"partitions": [partition]}),
         }

@@ -13,7 +13,7 @@ ELSEWHERE = "spark.kubernetes.namespace=other"
 def run(cluster, monkeypatch, capsys):
     def run(command, process):
         for module in (gc, status):
-            monkeypatch.setattr(module, "locate", lambda _flags: (process.client, "ns"))
+            monkeypatch.setattr(module, "locate", lambda *_: (process.client, "ns"))
         assert command(["-A", "--json"]) == 0
         out, err = capsys.readouterr()
         return {job["name"]: job for job in json.loads(out)["jobs"]}, err
