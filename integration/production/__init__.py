@@ -1,0 +1,1 @@
+"""`make test-production`: the chart, Prometheus and Karpenter, each the real program."""
