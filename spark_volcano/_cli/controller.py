@@ -1,10 +1,10 @@
 """`spark-volcano controller`."""
 
+import contextlib
 import logging
 from collections.abc import Sequence
 
 from spark_volcano._cli.options import Parser, locate
-from spark_volcano._controller.replica import Replica
 from spark_volcano._core.names import is_dns_label
 from spark_volcano._errors import InputError
 from spark_volcano._planner.inputs import values
@@ -18,6 +18,11 @@ def controller_parser() -> Parser:
         "one leads at a time. It logs to stderr.",
     )
     parser.add_all_namespaces()
+    parser.add_argument(
+        "--listen",
+        metavar="HOST:PORT",
+        help="serve /metrics, /healthz and /readyz there; :PORT is every interface (default: none)",
+    )
     parser.add_argument(
         "--lease-namespace",
         metavar="NAMESPACE",
@@ -35,10 +40,15 @@ def controller_parser() -> Parser:
 
 
 def controller_command(argv: Sequence[str]) -> int:
+    # Here, since help and completion need the parser, and not prometheus-client.
+    from spark_volcano._controller.endpoints import listen, serving
+    from spark_volcano._controller.replica import Replica
+
     flags = controller_parser().parse_args(argv)
     if flags.lease_namespace is not None and not is_dns_label(flags.lease_namespace):
         raise InputError(f"--lease-namespace {flags.lease_namespace!r} is no namespace's name.")
     patience = _patience(flags.starvation_timeout, flags.min_starvation_timeout)
+    listener = None if flags.listen is None else listen(flags.listen)
     client, namespace = locate(flags)
     handler = logging.StreamHandler()
     handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
@@ -49,8 +59,14 @@ def controller_command(argv: Sequence[str]) -> int:
     logging.basicConfig()  # Else older versions of `kubernetes` log each try at the lease.
     served = None if flags.all_namespaces else namespace
     home = flags.lease_namespace or client.credentials.namespace or served or "default"
+    replica = Replica(client, served, home, patience)
+    probes = {"/healthz": replica.is_healthy, "/readyz": replica.is_ready}
     try:
-        Replica(client, served, home, patience).run()
+        with contextlib.ExitStack() as stack:
+            if listener:
+                stack.enter_context(serving(listener, replica.metrics.registry, probes))
+                logger.info("Listening on %s.", flags.listen)
+            replica.run()
     except SystemExit:  # A signal is how a controller is meant to end.
         logger.info("Stopped.")
     return 0

@@ -8,6 +8,7 @@ import threading
 import time
 
 from spark_volcano._controller.leader import Leader
+from spark_volcano._controller.metrics import Metrics
 from spark_volcano._diagnosis.findings import enforce, run_checks
 from spark_volcano._diagnosis.permissions import check_rights
 from spark_volcano._diagnosis.preflight import check_volcano
@@ -37,7 +38,18 @@ class Replica:
         identity = f"{socket.gethostname()}_{secrets.token_hex(4)}"
         self._lease = lease.Lease(client, *ownership.lease_of(self._owner), identity)
         self._renewed = 0.0
+        self._renewer: threading.Thread | None = None
         self.leader: Leader | None = None
+        self.metrics = Metrics()
+        self.metrics.leads.set_function(lambda: self.leader is not None)
+
+    def is_ready(self) -> bool:
+        """It has passed its checks, and leads or could. A rolling upgrade waits for that."""
+        return self._renewer is not None and self._renewer.is_alive()
+
+    def is_healthy(self) -> bool:
+        """Also while the API server is away, since a restart would not bring that back."""
+        return self._renewer is None or self._renewer.is_alive()
 
     def run(self) -> None:
         """Until an exception, such as that of a signal."""
@@ -47,6 +59,7 @@ class Replica:
         stopped = threading.Event()
         renewer = threading.Thread(target=self._renew, args=(stopped,), daemon=True)
         renewer.start()
+        self._renewer = renewer
         try:
             while True:
                 self._lead_or_follow()
