@@ -27,6 +27,10 @@ _FIXES = {
     "already exists": "Delete that pod, or change spark.kubernetes.driver.pod.name.",
     "failed calling webhook": "Have the cluster's administrator restore that webhook.",
     "must specify": "Set it: spark.kubernetes.{driver,executor}.limit.cores, or a pod template.",
+    'PodSecurity "restricted': (
+        "Set that securityContext in the pod template, with runAsUser: 185 for the official "
+        "Spark image, as in `spark-volcano files restricted.yaml`."
+    ),
     "PodSecurity": "Set that securityContext in the pod template.",
 }
 

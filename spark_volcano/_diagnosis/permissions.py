@@ -10,6 +10,8 @@ from spark_volcano._kube.resources import ACCESS_REVIEWS, OTHERS_ACCESS_REVIEWS
 
 Rights = Mapping[str, Sequence[str]]
 """A resource as kubectl writes it, to verbs."""
+APPLY = ("create", "patch")
+"""The verbs of a server-side apply that makes a new object."""
 
 _UNNAMED = (
     "Drivers run as it unless spark.kubernetes.authenticate.driver.serviceAccountName names "
@@ -24,8 +26,9 @@ def check_rights(
     *,
     account: str | None = None,
     level: Level = "error",
+    why: str = "",
 ) -> Iterator[Problem]:
-    """Our own rights, or those of a service account of the namespace."""
+    """Our own rights, or those of a service account of the namespace. `why` is a sentence."""
 
     def allowed(request: tuple[str, str]) -> bool:
         named, _, subresource = request[0].partition("/")
@@ -46,7 +49,7 @@ def check_rights(
     with ThreadPoolExecutor(4) as workers:
         answers = dict(zip(requests, workers.map(allowed, requests), strict=True))
     who = f"The service account {account}" if account else "You"
-    hint = _UNNAMED if account == "default" else ""
+    hint = (f"{why} " if why else "") + (_UNNAMED if account == "default" else "")
     for resource, verbs in rights.items():
         if denied := [verb for verb in verbs if not answers[resource, verb]]:
             role = "spark-volcano-" + resource.partition(".")[0].replace("/", "-")

@@ -1,5 +1,7 @@
 """Checks of any gang against a cluster. They create nothing."""
 
+import re
+import time
 from collections.abc import Iterator, Sequence
 
 from spark_volcano._core.marks import Object
@@ -20,6 +22,11 @@ from spark_volcano._kube.resources import (
 from spark_volcano._text.spelling import closest
 
 _LEASE_SILENCE = 120.0
+_QUEUE_REFUSAL = re.compile(
+    r"volcano\.sh\" denied .*(unable to find (job )?queue|can only submit \w+ to (leaf )?queue)"
+)
+_WEBHOOK_LAG = (0.1, 0.2, 0.4, 0.8, 1.6)
+"""Pauses, in seconds, while the cache of Volcano's webhook has yet to show a queue as open."""
 
 
 def check_group(client: Client, pod_group: Object, pod_specs: Sequence[Object]) -> list[Finding]:
@@ -120,14 +127,27 @@ def _queue(client: Client, group: Object) -> Iterator[Problem]:
         queue = by_name.get((queue.get("spec") or {}).get("parent"))
 
 
-def _fields(client: Client, group: Object) -> Iterator[Problem]:
+def is_queue_refusal(error: ApiError) -> bool:
+    """By Volcano's webhook, of a group or a Volcano Job whose queue is absent or takes none."""
+    return bool(_QUEUE_REFUSAL.search(str(error)))
+
+
+def _fields(
+    client: Client, group: Object, pauses: Sequence[float] = _WEBHOOK_LAG
+) -> Iterator[Problem]:
     metadata = {key: group["metadata"].get(key) for key in ("labels", "annotations")}
     trial = group | {"metadata": metadata | {"generateName": "spark-volcano-check-"}}
     namespace = group["metadata"]["namespace"]
     try:
         stored = client.create(POD_GROUPS, namespace, trial, dry_run=True)
     except ApiError as error:
-        yield refused_group(error, namespace, "the PodGroup")
+        if not is_queue_refusal(error):
+            yield refused_group(error, namespace, "the PodGroup")
+        elif problem := _refused_queue(client, group, error, is_last=not pauses):
+            yield problem
+        else:
+            time.sleep(pauses[0])
+            yield from _fields(client, group, pauses[1:])
         return
     for path in _dropped(group["spec"], stored.get("spec"), "spec"):
         yield (
@@ -135,6 +155,23 @@ def _fields(client: Client, group: Object) -> Iterator[Problem]:
             f"This Volcano's PodGroup has no {path}, and would drop it silently. "
             "Remove the setting, or upgrade Volcano.",
         )
+
+
+def _refused_queue(
+    client: Client, group: Object, error: ApiError, *, is_last: bool
+) -> Problem | None:
+    """In the words of the queue's own check, so that it is said once. None if that finds none."""
+    try:
+        if (problem := next(_queue(client, group), None)) or not is_last:
+            return problem
+    except ApiError as unread:
+        if unread.status != 403:
+            raise
+    return (
+        "error",
+        f"Volcano refuses the queue {group['spec'].get('queue') or 'default'}: "
+        f"{str(error).rstrip('. ')}. Create or open it, or choose another queue.",
+    )
 
 
 def refused_group(error: ApiError, namespace: str, what: str) -> Problem:

@@ -3,11 +3,13 @@
 from collections.abc import Callable, Collection, Iterator, Sequence
 
 from spark_volcano._core.marks import Object
+from spark_volcano._diagnosis import extra_rights
 from spark_volcano._diagnosis.findings import Check, Finding, Problem, run_checks
 from spark_volcano._diagnosis.measure import Measurement
-from spark_volcano._diagnosis.permissions import Rights, check_rights
+from spark_volcano._diagnosis.permissions import APPLY, Rights, check_rights
 from spark_volcano._diagnosis.policy import check_policy
 from spark_volcano._diagnosis.preflight import group_checks
+from spark_volcano._diagnosis.security import check_user
 from spark_volcano._kube.client import Client
 from spark_volcano._kube.resources import QUOTAS
 from spark_volcano._planner.inputs.job import conf_of
@@ -24,7 +26,6 @@ _OF_A_DRIVER: Rights = {
     "pods": ("create", "get", "list", "watch", "delete"),
     "configmaps": ("create",),
 }
-_APPLY = ("create", "patch")
 
 
 def check_job(
@@ -44,14 +45,12 @@ def check_job(
         **of_gang(client, group, measured.specs),
         "permissions": lambda: _rights(client, job, groups),
         "namespace policy": lambda: check_policy(client, group, record),
-        "pods": lambda: measured.problems,
+        "pods": lambda: [*measured.problems, *check_user(plan, measured.specs)],
         "namespace quota": lambda: _quota(client, job, measured),
     }
     if job.cluster_mode and _driver_uses_its_account(job):
         account = measured.specs[0].get("serviceAccountName") or "default"
-        checks[DRIVER_RIGHTS] = lambda: check_rights(
-            client, job.namespace, _OF_A_DRIVER, account=account
-        )
+        checks[DRIVER_RIGHTS] = lambda: _driver_rights(client, job, account)
     checks = {name: check for name, check in checks.items() if name not in without}
     return _without_hidden_refusals(run_checks(checks), measured)
 
@@ -70,15 +69,21 @@ def _without_hidden_refusals(findings: list[Finding], measured: Measurement) -> 
 def _rights(client: Client, job: Job, groups: str) -> Iterator[Problem]:
     rights: dict[str, Sequence[str]] = {groups: _OF_A_GROUP}
     rights["pods"] = (*_OF_A_GROUP, "deletecollection")
-    rights.setdefault("configmaps", _APPLY if job.cluster_mode else ("create",))
+    rights.setdefault("configmaps", APPLY if job.cluster_mode else ("create",))
     if job.cluster_mode:
-        rights["services"] = _APPLY
+        rights["services"] = APPLY
         excluded = job.conf.get("spark.kubernetes.driver.pod.excludedFeatureSteps", "")
         if job.spark_version >= (4, 3) and "NetworkPolicyFeatureStep" not in excluded:
-            rights["networkpolicies.networking.k8s.io"] = _APPLY
+            rights["networkpolicies.networking.k8s.io"] = APPLY
     yield from check_rights(client, job.namespace, rights)
+    yield from extra_rights.of_submitter(client, job)
     if job.cluster_mode:
         yield from check_rights(client, job.namespace, {"pods/log": ("get",)}, level="warning")
+
+
+def _driver_rights(client: Client, job: Job, account: str) -> Iterator[Problem]:
+    yield from check_rights(client, job.namespace, _OF_A_DRIVER, account=account)
+    yield from extra_rights.of_driver(client, job, account)
 
 
 def _driver_uses_its_account(job: Job) -> bool:

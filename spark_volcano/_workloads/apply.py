@@ -99,6 +99,8 @@ class _Writer:
                     raise
                 self._client.apply(*place, body, dry_run=True)
         except ApiError as error:
+            if preflight.is_queue_refusal(error):
+                return  # Preflight names that with its fix, once the input's own queues exist.
             # It may want a namespace, a queue or a runtime that only this run creates.
             names = [each.name for each in documents if each.name and each is not document]
             wants = error.status == 404 or "admission webhook" in str(error)
