@@ -8,7 +8,7 @@ IN_VENV = venv=$$($(INSTALL) venv) && PATH="$$venv/bin:$$PATH"
 
 .PHONY: demo test unit test-differential test-control-plane test-real-spark test-operators chaos bench lint
 .PHONY: test-install test-pythons test-spark-3.5 test-volcano-1.10 test-airflows test-airflow-imports
-.PHONY: test-remote test-yunikorn test-spark-operator
+.PHONY: test-remote test-yunikorn test-spark-operator test-production
 .NOTPARALLEL:
 
 demo:
@@ -55,6 +55,14 @@ test-yunikorn:
 test-spark-operator:
 	$(IN_VENV) python -m integration.operators.spark_operator
 	$(WITH_CLUSTER) pytest integration/launchers $(ARGS)
+
+# Not part of `test`: it installs helm and Prometheus, and builds Karpenter.
+test-production:
+	$(IN_VENV) python -m integration.production
+	$(IN_VENV) pytest integration/production/test_chart.py integration/production/test_alerts.py $(ARGS)
+	$(IN_VENV) pytest integration/production/karpenter $(ARGS)
+	layer=$$($(IN_VENV) python -m integration.production.image) && TEST_CONTROLLER_LAYER=$$layer \
+		$(WITH_CLUSTER) --provider local pytest integration/production/install $(ARGS)
 
 test-install:
 	$(IN_VENV) python -m integration.installation.environments

@@ -38,18 +38,15 @@ rules:
   - apiGroups: [scheduling.volcano.sh]
     resources: [queues]
     verbs: [list, watch]
-  # The reason for which a job timed out.
+  # Each job's Events, the reason for which one timed out, and autoscalers' scale-ups.
   - apiGroups: [""]
     resources: [events]
-    verbs: [list]
-  # Adoption: telling a job why it cannot run, and failing it where its launcher looks.
-  - apiGroups: [""]
-    resources: [events]
-    verbs: [create]
+    verbs: [create, list, watch]
+  # Failing an adopted job where its launcher looks, and keeping a full queue from buying nodes.
   - apiGroups: [""]
     resources: [pods/status]
     verbs: [patch]
-  # Its preflight, and keeping its placeholders out of Services.
+  # Adoption's preflight, and keeping its placeholders out of Services.
   - apiGroups: [scheduling.k8s.io]
     resources: [priorityclasses]
     verbs: [get]

@@ -1,7 +1,6 @@
 # Clears up after submitters that were killed, where no controller runs. Apply it in each namespace that runs jobs.
 #
-# No image is published, so set `image` first. Any with Python 3.10+ will do, after `pip install .`
-# in a checkout of this project: docs/cluster-setup.md has the commands.
+# No image is published, so set `image` first. The project's Containerfile builds one.
 apiVersion: v1
 kind: ServiceAccount
 metadata:

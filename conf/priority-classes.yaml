@@ -1,4 +1,4 @@
-# The handover's priority class, and three examples.
+# The handover's priority class, and four examples.
 #
 # A group takes this class for the seconds in which executors replace its placeholders, so that
 # no waiting job of its queue takes the freed room. Keep it above every class that jobs use.
@@ -11,7 +11,7 @@ preemptionPolicy: Never
 description: For PodGroups while executors replace placeholders. Not for pods.
 ---
 # Examples for spark.volcano.priorityClassName. Only this first one evicts, where Volcano has
-# `preempt` or `reclaim` on. Jobs of the other two only go earlier or later in their queue.
+# `preempt` or `reclaim` on. Jobs of the others only go earlier or later in their queue.
 apiVersion: scheduling.k8s.io/v1
 kind: PriorityClass
 metadata:
@@ -26,6 +26,14 @@ metadata:
 value: 2000
 preemptionPolicy: Never
 ---
+apiVersion: scheduling.k8s.io/v1
+kind: PriorityClass
+metadata:
+  name: spark-background
+value: -5
+preemptionPolicy: Never
+---
+# Cluster Autoscaler neither adds nor keeps a node for a value below -10.
 apiVersion: scheduling.k8s.io/v1
 kind: PriorityClass
 metadata:

@@ -52,7 +52,7 @@ ON_YUNIKORN = os.environ.get("TEST_SCHEDULER") == "yunikorn"
 """Whether clusters run YuniKorn, and have no Volcano."""
 
 OLDER_VOLCANO = os.environ.get("TEST_VOLCANO")
-"""A version that integration/versions pins, to run in place of the usual one, with its webhooks."""
+"""A version that integration/versions pins, to run in place of the usual one."""
 _MODULE = f"versions/volcano-{OLDER_VOLCANO}" if OLDER_VOLCANO else "volcano"
 GO_MODULE = CHECKOUT / "integration" / _MODULE
 if not GO_MODULE.is_dir():
@@ -250,10 +250,7 @@ def volcano() -> None:
         (VOLCANO / "crds").mkdir()
         for crd in source.glob("config/crd/volcano/bases/*.yaml"):
             shutil.copyfile(crd, VOLCANO / "crds" / crd.name)
-        if OLDER_VOLCANO:
-            shutil.copyfile(
-                source / "installer/volcano-development.yaml", VOLCANO / "installer.yaml"
-            )
+        shutil.copyfile(source / "installer/volcano-development.yaml", VOLCANO / "installer.yaml")
 
     ensure_directory(VOLCANO, "Volcano (a Go build of about 4 minutes)", fill)
 

@@ -25,6 +25,7 @@ from integration.bench import (
     planning,
     programs,
     report,
+    scale_up,
     spark_operator,
     swap,
     trace,
@@ -37,6 +38,7 @@ from integration.cluster.admin import Object
 from integration.cluster.controller import Controller
 from integration.cluster.kube_scheduler import run_kube_scheduler
 from integration.cluster.simulated import simulated_cluster
+from integration.production.karpenter.build import karpenter
 from integration.standin.drivers import Drivers
 
 PARTS = (
@@ -52,6 +54,7 @@ PARTS = (
     "real_job",
     "adoption",
     "spark_operator",
+    "scale_up",
 )
 _ONCE = ("at_rest", "planning")
 _REAL_PERIOD = 1.0
@@ -107,14 +110,15 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def isolate(options: argparse.Namespace) -> None:
-    """YuniKorn listens on every interface. Nothing can be installed from the private network."""
+    """YuniKorn and Karpenter listen on every interface. Nothing can be installed afterwards."""
     install.in_parallel(
         install.full if "real_job" in options.part else install.control_plane,
+        karpenter if "scale_up" in options.part else install.control_plane,
         programs.build_yunikorn,
         chart.environment,
     )
     install.debian({"ip": install.NODE_PROGRAMS["ip"]})
-    network.enter_private_network("YuniKorn and spark-operator need root. Leave them out.")
+    network.enter_private_network("These parts need root. Leave them out.")
 
 
 def measure(options: argparse.Namespace) -> Iterator[tuple[str, Object]]:
@@ -162,6 +166,8 @@ def measure(options: argparse.Namespace) -> Iterator[tuple[str, Object]]:
     if "spark_operator" in parts:
         for figures in spark_operator.run(options.runs, options.period):
             yield "spark_operator", figures
+    for figures in scale_up.run(options.runs) if "scale_up" in parts else ():
+        yield "scale_up", figures
 
 
 def measure_handovers(options: argparse.Namespace) -> Iterator[tuple[str, Object]]:
@@ -191,7 +197,9 @@ def main() -> None:
     if "spark_operator" in options.part:
         spark_operator.prepare()
         isolate(options)
-    elif {"contention", "trace"} & set(options.part) and "yunikorn" in options.contender:
+    elif "scale_up" in options.part or (
+        {"contention", "trace"} & set(options.part) and "yunikorn" in options.contender
+    ):
         isolate(options)
     runs, rows, single = [], [], {}
     try:

@@ -1,4 +1,4 @@
-"""Our gangs: the real planner, preflight and reconciler, a thread to a job."""
+"""Our gangs: the real planner and reconciler, a thread to a job."""
 
 import math
 import sys
@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from unittest import mock
 
 from integration.bench import scaled
 from integration.bench.peers import Submit
@@ -13,6 +14,7 @@ from integration.bench.spark import IMAGE, Application, Tuning
 from integration.cluster.admin import Admin, Object
 from integration.cluster.controller import Controller
 from spark_volcano import SparkVolcanoError
+from spark_volcano._backends.volcano import Volcano
 from spark_volcano._job.create import NewJob, connect_as_spark
 from spark_volcano._job.handle import Interrupted, Until
 from spark_volcano._planner.build import plan_job
@@ -22,6 +24,7 @@ from spark_volcano._protocol.submission import Launch
 
 COMMAND_START = 0.6
 """Periods that are charged for the command's own start and its preflight."""
+_ONE_AT_A_TIME = threading.Lock()
 
 
 def reserve(app: Application) -> Submit:
@@ -66,14 +69,15 @@ def _prepare(
     charged: float = COMMAND_START,
     conf: Object | None = None,
 ) -> Submit:
-    """Preflight does not shrink with the period, so it runs now and is charged as a delay."""
+    """Preflight does not shrink with the period, so its checks are only charged, as a delay."""
     stage = app.stage
     scaled.scale_timers(stage.period)
     job = read_job(
         _arguments(app, kind, conf or {}), {"KUBECONFIG": str(stage.namespace.kubeconfig)}
     )
     plan = plan_job(job, name=app.name)
-    new = NewJob(connect_as_spark(job), plan, _Silence())
+    with _ONE_AT_A_TIME, mock.patch.object(Volcano, "check_job", return_value=[]):
+        new = NewJob(connect_as_spark(job), plan, _Silence())
 
     def submit() -> None:
         if stage.pause(charged):

@@ -23,6 +23,7 @@ def tables(rows: Sequence[Object], single: Object) -> str:
             *_swap(single),
             *_controller(single),
             *_adoption(single),
+            *_scale_up(single.get("scale_up", [])),
         )
     ]
     contention = ["scenario", "contender", "finished, by run", "total", "range", "lower bound"]
@@ -198,6 +199,13 @@ def _adoption(single: Object) -> Iterator[Target]:
             len(ours) * runs[0]["jobs"] - sum(ours),
             0,
         )
+
+
+def _scale_up(runs: Sequence[Object]) -> Iterator[Target]:
+    times = [run["seconds"] for run in runs]
+    if pairs := [line / shown for shown, line in zip(times[::2], times[1::2], strict=False)]:
+        spread = f"median of {len(pairs)} pairs, {min(pairs):.2f} to {max(pairs):.2f}"
+        yield "a burst on an empty cluster, over all shown", spread, statistics.median(pairs), 1.3
 
 
 def _is_whole(figures: Object) -> bool:

@@ -4,6 +4,7 @@ import sys
 
 from spark_volcano._cli.main import main
 from spark_volcano._controller import line as controllers_line
+from spark_volcano._controller import progress
 from spark_volcano._protocol import backfill, handover, line, order
 
 _TIMERS = {
@@ -13,6 +14,7 @@ _TIMERS = {
         line: ["HIDING", "FIRST_PAUSE", "LINGER"],
         order: ["ROTATION", "DOUBT", "REST"],
         backfill: ["HORIZON"],
+        progress: ["SETTLE"],
         controllers_line: ["TICK"],
     }.items()
     for name in names

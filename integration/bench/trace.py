@@ -3,7 +3,8 @@
 Sizes and run times are log-normal. Twelve jobs need over half the cluster, and about one in seven
 of the others doubles its executors once it works. The load counts each gang from its driver's start
 to its end, and the other pods. Arrivals are those of a Poisson process. A job declares one to three
-times the longest that it could run, plus `_ALLOWANCE`.
+times the longest that it could run, plus `_ALLOWANCE`. Executors are few and large, since two cores
+serve only so many requests.
 """
 
 import math
@@ -21,7 +22,7 @@ from integration.bench.scenarios import (
     Shape,
 )
 
-PERIOD = 1.0
+PERIOD = 0.25
 """Volcano's own. At 0.3 s two cores fall behind, and the figures would be those of the machine."""
 _JOBS, _LARGE, _ELASTIC, _LOAD = 300, 12, 0.15, 0.9
 _ALLOWANCE = 10.0
@@ -43,10 +44,10 @@ class Trace(Scenario):
 def _job(rng: random.Random, is_large: bool) -> Job:
     queue = rng.choice(("default", *QUEUES))
     if is_large:
-        shape = Shape(rng.randint(18, 21), 8, queue=queue)
+        shape = Shape(rng.randint(20, 22), 8, queue=queue)
     else:
-        executors = round(_long_tailed(rng, 3, 0.8, 1, 16))
-        shape = Shape(executors, rng.choice((2, 4)), queue=queue, grows=rng.random() < _ELASTIC)
+        executors = round(_long_tailed(rng, 1.5, 0.7, 1, 8))
+        shape = Shape(executors, rng.choice((4, 8)), queue=queue, grows=rng.random() < _ELASTIC)
     work, start = _long_tailed(rng, 35, 0.9, 5, 400), rng.uniform(*DRIVER_START)
     longest = start + work * (2 if shape.grows else 1)
     return Job(
@@ -58,4 +59,4 @@ def _long_tailed(rng: random.Random, median: float, sigma: float, least: int, mo
     return min(max(rng.lognormvariate(math.log(median), sigma), least), most)
 
 
-TRACE = Trace((Pool(12, 24),), (), others=OtherPods(gap=10, lifetime=60), work=35)
+TRACE = Trace((Pool(12, 26),), (), others=OtherPods(gap=10, lifetime=60), work=35)

@@ -14,7 +14,7 @@ from integration.cluster.program import Program, flags
 from integration.cluster.volcano import Scheduler, client_flags, run_volcano
 from integration.cluster.webhooks import register_webhooks
 from integration.cluster.yunikorn import YuniKorn
-from integration.install import KUBERNETES, OLDER_VOLCANO, ON_YUNIKORN
+from integration.install import KUBERNETES, ON_YUNIKORN
 
 LOOPBACK = "127.0.0.1"
 SERVICE_RANGE = "10.96.0.0/24"
@@ -31,11 +31,14 @@ class ControlPlane:
     certificate: Path
     """The API server's certificate, which is its own authority. A proxy can serve it too."""
     key: Path
+    webhooks: Program | None = None
     _api_server_starts: int = 1
 
     def restore(self) -> None:
         """Undoes whatever a test stopped, restarted or configured."""
-        clients = [*filter(None, (self.controller_manager, self.volcano_controllers))]
+        clients = [
+            *filter(None, (self.controller_manager, self.volcano_controllers, self.webhooks))
+        ]
         self.api_server.start()
         if self.api_server.starts != self._api_server_starts:
             # Their watches back off for up to a minute, during which their caches are stale.
@@ -52,7 +55,7 @@ class ControlPlane:
 
 @contextmanager
 def run_control_plane(
-    directory: Path, address: str = LOOPBACK, port: int = 0
+    directory: Path, address: str = LOOPBACK, port: int = 0, *, webhooks: bool = False
 ) -> Iterator[ControlPlane]:
     """Runs a control plane with its files and logs in `directory`, whose path must be short."""
     etcd_port, peer_port, free_port = free_ports(3)
@@ -127,11 +130,12 @@ def run_control_plane(
         stack.callback(manager.stop)
         for program in filter(None, (manager, scheduler, controllers)):
             program.start()
-        if OLDER_VOLCANO:
-            webhooks = register_webhooks(admin, certificate, key, *free_ports(1))
-            stack.callback(webhooks.stop)
-            webhooks.start()
-        yield ControlPlane(admin, api_server, manager, scheduler, controllers, certificate, key)
+        plane = ControlPlane(admin, api_server, manager, scheduler, controllers, certificate, key)
+        if webhooks and not ON_YUNIKORN:
+            plane.webhooks = register_webhooks(admin, certificate, key, *free_ports(1))
+            stack.callback(plane.webhooks.stop)
+            plane.webhooks.start()
+        yield plane
 
 
 def free_ports(count: int) -> list[int]:

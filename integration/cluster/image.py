@@ -22,6 +22,9 @@ from integration import install
 from integration.install import SANDBOX_IMAGE
 
 IMAGE = "localhost/spark:test"
+CONTROLLER_IMAGE, CONTROLLER_TAGS = "localhost/spark-volcano", ("old", "new")
+CONTROLLER_LAYER = "TEST_CONTROLLER_LAYER"
+"""A variable that names a tar file. With it the node has that image too, under both tags."""
 USER = 185
 
 _PYSPARK = importlib.metadata.distribution("pyspark")
@@ -110,16 +113,21 @@ def write_images(out: IO[bytes]) -> None:
         "jobs.tar": hashlib.sha256(jobs).hexdigest(),
     }
     entrypoints = {IMAGE: ["/opt/entrypoint.sh"], SANDBOX_IMAGE: ["/bin/sleep", "2147483647"]}
+    own = Path(os.environ[CONTROLLER_LAYER]).read_bytes() if os.getenv(CONTROLLER_LAYER) else b""
+    entrypoints |= {f"{CONTROLLER_IMAGE}:{t}": ["spark-volcano"] for t in CONTROLLER_TAGS if own}
+    with_own = layers | {"own.tar": hashlib.sha256(own).hexdigest()}
     manifest = []
     with tarfile.open(fileobj=out, mode="w|") as tar:
         archive = Layer(tar)
         archive.copy("base.tar", base / "layer.tar")
         archive.write("jobs.tar", jobs)
+        archive.write("own.tar", own)
         for index, (tag, entrypoint) in enumerate(entrypoints.items()):
+            used = with_own if tag.startswith(CONTROLLER_IMAGE) else layers
             config = {
                 "os": "linux",
                 "architecture": "arm64" if platform.machine() == "aarch64" else "amd64",
-                "rootfs": {"type": "layers", "diff_ids": [f"sha256:{s}" for s in layers.values()]},
+                "rootfs": {"type": "layers", "diff_ids": [f"sha256:{s}" for s in used.values()]},
                 "config": {
                     "Entrypoint": entrypoint,
                     "Env": [f"{name}={value}" for name, value in _ENVIRONMENT.items()],
@@ -128,7 +136,7 @@ def write_images(out: IO[bytes]) -> None:
                 },
             }
             archive.write(f"{index}.json", json.dumps(config).encode())
-            manifest.append({"Config": f"{index}.json", "RepoTags": [tag], "Layers": list(layers)})
+            manifest.append({"Config": f"{index}.json", "RepoTags": [tag], "Layers": list(used)})
         archive.write("manifest.json", json.dumps(manifest).encode())
 
 

@@ -13,7 +13,7 @@ from integration.cluster.yunikorn import install_yunikorn
 
 
 @contextmanager
-def simulated_cluster() -> Iterator[tuple[ControlPlane, SimulatedKubelet]]:
+def simulated_cluster(*, webhooks: bool = False) -> Iterator[tuple[ControlPlane, SimulatedKubelet]]:
     """Installs what is missing and runs the tier. It has no nodes until `Scratch` adds some."""
     install.in_parallel(
         install.volcano, install.kubernetes, lambda: install.debian(install.BASE_PROGRAMS)
@@ -23,7 +23,7 @@ def simulated_cluster() -> Iterator[tuple[ControlPlane, SimulatedKubelet]]:
         network.enter_private_network("YuniKorn needs root.")
     with (
         tempfile.TemporaryDirectory(prefix="spark-volcano-") as directory,
-        run_control_plane(Path(directory)) as control_plane,
+        run_control_plane(Path(directory), webhooks=webhooks) as control_plane,
         SimulatedKubelet(control_plane).running() as kubelet,
     ):
         yield control_plane, kubelet

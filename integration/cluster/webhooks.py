@@ -1,4 +1,4 @@
-"""Volcano's admission webhooks, as its own installer registers them, served on loopback."""
+"""Volcano's admission webhooks, those that its chart enables, served on loopback."""
 
 from pathlib import Path
 
@@ -7,26 +7,29 @@ from integration.cluster.program import Program, flags
 from integration.install import VOLCANO
 
 _ADDRESS = "127.0.0.1"
-_POD_OF_NO_GROUP = {
-    "apiVersion": "v1",
-    "kind": "Pod",
-    "metadata": {"name": "probe", "annotations": {"scheduling.k8s.io/group-name": "absent"}},
-    "spec": {"schedulerName": "volcano", "containers": [{"name": "probe", "image": "probe"}]},
+_JOB_OF_NO_TASK = {
+    "apiVersion": "batch.volcano.sh/v1alpha1",
+    "kind": "Job",
+    "metadata": {"name": "probe"},
+    "spec": {},
 }
 
 
 def register_webhooks(admin: Admin, certificate: Path, key: Path, port: int) -> Program:
     """Gives the program that serves them, not yet started. It adds its certificate to each."""
     url = f"https://{_ADDRESS}:{port}"
+    paths = []
     for each in read_objects(VOLCANO / "installer.yaml"):
         if each["kind"].endswith("WebhookConfiguration"):
             for webhook in each["webhooks"]:
-                webhook["clientConfig"] = {"url": url + webhook["clientConfig"]["service"]["path"]}
+                paths.append(webhook["clientConfig"]["service"]["path"].strip())
+                webhook["clientConfig"] = {"url": url + paths[-1]}
             admin.create(each)
     options = {
         "kubeconfig": admin.admin_kubeconfig,
         "kube-api-qps": 1000,
         "kube-api-burst": 2000,
+        "enabled-admission": ",".join(paths),  # The program's own default is not the chart's.
         "listen-address": _ADDRESS,
         "port": port,
         "webhook-url": url,
@@ -37,13 +40,13 @@ def register_webhooks(admin: Admin, certificate: Path, key: Path, port: int) -> 
     return Program(
         certificate.with_name("volcano-webhooks.log"),
         [VOLCANO / "webhook-manager", *flags(options)],
-        lambda: _rejects_a_pod_of_no_group(admin),
+        lambda: _refuses_a_job_of_no_task(admin),
     )
 
 
-def _rejects_a_pod_of_no_group(admin: Admin) -> bool:
+def _refuses_a_job_of_no_task(admin: Admin) -> bool:
     try:
-        admin.create(_POD_OF_NO_GROUP, "default", dryRun="All")
+        admin.create(_JOB_OF_NO_TASK, "default", dryRun="All")
     except ApiError as error:
-        return "failed to get PodGroup" in str(error)
+        return "denied the request" in str(error)
     return False

@@ -14,7 +14,7 @@ collect_ignore = [] if ON_YUNIKORN else ["test_yunikorn.py"]
 
 @pytest.fixture(scope="session")
 def tier():
-    with simulated_cluster() as parts:
+    with simulated_cluster(webhooks=True) as parts:
         yield parts
 
 

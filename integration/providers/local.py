@@ -1,5 +1,6 @@
 """Every part of a cluster as a process of this machine, in a network that has no way out."""
 
+import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -26,7 +27,11 @@ def provide(directory: Path) -> Iterator[Cluster]:
             directory / "node.log",
             node.command(directory / "kubeconfig"),
             lambda: _has_ready_node(cluster),
-            {"PYTHONPATH": str(install.CHECKOUT), "XDG_CACHE_HOME": str(install.CACHE.parent)},
+            {
+                "PYTHONPATH": str(install.CHECKOUT),
+                "XDG_CACHE_HOME": str(install.CACHE.parent),
+                image.CONTROLLER_LAYER: os.environ.get(image.CONTROLLER_LAYER, ""),
+            },
         )
         stack.callback(node.remove_cgroups, worker.log)
         stack.callback(node.report_crashes, worker.log)

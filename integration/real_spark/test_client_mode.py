@@ -32,7 +32,7 @@ ONE_SMALL_EXECUTOR = ["--num-executors=1", "--conf=spark.kubernetes.executor.req
 def documented(word):
     """The command of docs/sessions.md that has this word."""
     text = (install.CHECKOUT / "docs/sessions.md").read_text().replace("\\\n", "")
-    (line,) = re.findall(rf"(?m)^spark-volcano submit .*{word}.*$", text)
+    (line,) = re.findall(rf"(?m)^spark-volcano .*{word}.*$", text)
     return shlex.split(line)
 
 
@@ -118,9 +118,9 @@ def test_the_shells_and_the_connect_server_run_while_a_script_waits(
     in_memory = "--conf=spark.sql.catalogImplementation=in-memory"
     address = ["address=127.0.0.1", f"port={port}"]
     binding = [f"--conf=spark.connect.grpc.binding.{each}" for each in address]
-    python = terminal(*documented("pyspark-shell-main"), *ONE_SMALL_EXECUTOR, in_memory)
-    scala = terminal(*documented("repl.Main"), *ONE_SMALL_EXECUTOR, in_memory)
-    sql = terminal(*documented("SparkSQLCLIDriver"), *ONE_SMALL_EXECUTOR, in_memory)
+    python = terminal(*documented("pyspark"), *ONE_SMALL_EXECUTOR, in_memory)
+    scala = terminal(*documented("shell"), *ONE_SMALL_EXECUTOR, in_memory)
+    sql = terminal(*documented("sql --num"), *ONE_SMALL_EXECUTOR, in_memory)
     server = terminal(*documented("SparkConnectServer"), *ONE_SMALL_EXECUTOR, *binding)
     everyone = (python, scala, sql, server)
     for each in everyone:

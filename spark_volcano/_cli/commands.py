@@ -12,6 +12,8 @@ class Command(NamedTuple):
     takes_spark_arguments: bool = False
 
 
+_SHELL = ("--num-executors 4 --conf spark.volcano.queue=adhoc",)
+
 COMMANDS = {
     "submit": Command(
         "submit",
@@ -23,6 +25,13 @@ COMMANDS = {
         ),
         takes_spark_arguments=True,
     ),
+    "pyspark": Command(
+        "shells", "run pyspark, with its executors as one gang", _SHELL, takes_spark_arguments=True
+    ),
+    "sql": Command(
+        "shells", "the same for spark-sql", (*_SHELL, "-f report.sql"), takes_spark_arguments=True
+    ),
+    "shell": Command("shells", "the same for spark-shell", _SHELL, takes_spark_arguments=True),
     "plan": Command(
         "plan",
         "show a job's gang and how it was sized, with no cluster",
@@ -38,8 +47,15 @@ COMMANDS = {
         ("--out gang --deploy-mode cluster --conf spark.volcano.queue=etl job.py",),
         takes_spark_arguments=True,
     ),
-    "status": Command("status", "list jobs, and each queue's use", ("-n team", "-A --all --json")),
+    "status": Command(
+        "status", "list jobs, and each queue's use", ("-n team --watch", "-A --all --json")
+    ),
     "explain": Command("jobs", "say why a job waits", ("-n team nightly-3f9a1c07be",)),
+    "logs": Command(
+        "logs",
+        "print the log of a job's driver, or of an executor",
+        ("-n team nightly -f", "-n team nightly-3f9a1c07be --executor 2 --tail 100"),
+    ),
     "attach": Command(
         "jobs",
         "follow a job that was submitted earlier, and exit with its code",

@@ -10,7 +10,13 @@ from spark_volcano._cli.parser import CommandParser
 _PACKAGE = Path(__file__).parents[1]
 # A wheel has them inside the package (see pyproject.toml), and a checkout beside it.
 _ROOT = _PACKAGE / "_files" if (_PACKAGE / "_files").is_dir() else _PACKAGE.parent
-_SHIPPED = ("conf/*.yaml", "conf/*.conf", "podtemplates/*.yaml", "docs/keys.md")
+_SHIPPED = (
+    "conf/*.yaml",
+    "conf/*.conf",
+    "conf/chart/files/*.yaml",
+    "podtemplates/*.yaml",
+    "docs/keys.md",
+)
 
 
 def files_parser() -> CommandParser:

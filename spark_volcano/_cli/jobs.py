@@ -3,22 +3,24 @@
 import argparse
 import dataclasses
 import shlex
+import sys
 from collections.abc import Sequence
 
 from spark_volcano._backends import BACKENDS
 from spark_volcano._cli.ending import report_end
 from spark_volcano._cli.options import Parser, locate
 from spark_volcano._cli.output import print_json
+from spark_volcano._core.views import driver_among
 from spark_volcano._diagnosis.explain import Explanation, explain_unadopted
 from spark_volcano._errors import InputError
 from spark_volcano._job.handle import JobHandle
 from spark_volcano._job.lookup import Found, find_job
 from spark_volcano._job.output.console import Console
 from spark_volcano._job.output.masking import Masked
+from spark_volcano._job.output.ui import SPARK_UI, ui_command
 from spark_volcano._kube.client import Client
 from spark_volcano._protocol.state import Group
 from spark_volcano._reconciler.ending import cancel_job
-from spark_volcano._text.redact import Redactor
 
 
 def explain_parser() -> Parser:
@@ -48,13 +50,15 @@ def explain_command(argv: Sequence[str]) -> int:
         found = explain_unadopted(client, asking)
     else:
         found = Explanation("abandoned", "its group is gone; `spark-volcano cancel` removes it")
-    message = _redactor(job).text(found.message)
+    message = job.redactor.text(found.message)
     if flags.json:
         print_json(
             {"name": job.name, "namespace": namespace, "cause": found.cause, "message": message}
         )
     else:
         print(f"{job.name}: {message}")
+        if ui := ui_command(driver_among(job.pods)):
+            print(f"{SPARK_UI}{ui}", file=sys.stderr)
     return 0
 
 
@@ -72,7 +76,7 @@ def attach_command(argv: Sequence[str]) -> int:
         )
     with Console() as console:
         masks = not isinstance(job.group, Group) or job.group.record.mask_log
-        reporter = Masked(console, _redactor(job), log=masks)
+        reporter = Masked(console, job.redactor, log=masks)
         attach = reporter.text(shlex.join(["spark-volcano", "attach", *argv]))
         handle = JobHandle(client, (namespace, job.name), reporter, attach=attach)
         with reporter.errors(), handle.guard(detaches=True):
@@ -93,7 +97,7 @@ def cancel_command(argv: Sequence[str]) -> int:
 
 def _parser(command: str, description: str, *, reports: bool) -> Parser:
     parser = Parser(command, description)
-    parser.add_argument("name", metavar="NAME", help="the job's name, or its driver pod's")
+    parser.add_job()
     if reports:
         parser.add_json()
     return parser
@@ -103,7 +107,3 @@ def _find(argv: Sequence[str], parser: Parser) -> tuple[argparse.Namespace, Clie
     flags = parser.parse_args(argv)
     client, namespace = locate(flags)
     return flags, client, namespace, find_job(client, namespace, flags.name)
-
-
-def _redactor(job: Found) -> Redactor:
-    return job.group.record.redactor if isinstance(job.group, Group) else Redactor({})

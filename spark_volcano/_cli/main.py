@@ -8,10 +8,8 @@ from types import FrameType
 from typing import NoReturn
 
 from spark_volcano._cli import dispatch
-from spark_volcano._cli.commands import COMMANDS
 from spark_volcano._cli.output import silence_stdout
-from spark_volcano._errors import InputError, SparkVolcanoError
-from spark_volcano._text.spelling import closest
+from spark_volcano._errors import SparkVolcanoError
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -20,7 +18,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # As under nohup.
         signal.signal(signal.SIGHUP, _exit_on_signal)
     try:
-        code = _dispatch(list(sys.argv[1:] if argv is None else argv))
+        code = dispatch.run_command_line(list(sys.argv[1:] if argv is None else argv))
         sys.stdout.flush()
         return code
     except SparkVolcanoError as error:
@@ -35,36 +33,6 @@ def main(argv: Sequence[str] | None = None) -> int:
 def submit_main() -> int:
     """`spark-volcano-submit`, for whatever takes the path of a spark-submit."""
     return main(["submit", *sys.argv[1:]])
-
-
-def _dispatch(argv: list[str]) -> int:
-    if argv[:1] == ["help"] and len(argv) == 2:
-        argv = [argv[1], "--help"]
-    name = argv[0] if argv else ""
-    if name in ("-h", "--help", "help", ""):
-        print(_usage(), file=sys.stdout if name else sys.stderr)
-        return 0 if name else InputError.exit_code
-    if name == "--version":
-        from importlib.metadata import version
-
-        print(f"spark-volcano {version('spark-volcano')}")
-        return 0
-    if name not in COMMANDS:
-        if name.startswith("-"):
-            raise InputError("The command comes first, as in `spark-volcano submit ARGS`.")
-        likely = closest(name, COMMANDS)
-        fix = f"Did you mean {likely}?" if likely else "See `spark-volcano --help`."
-        raise InputError(f"There is no command {name}. {fix}")
-    return dispatch.run(name, argv[1:])
-
-
-def _usage() -> str:
-    listed = "\n".join(f"  {name:<12}{each.summary}" for name, each in COMMANDS.items())
-    return (
-        "usage: spark-volcano COMMAND [ARGS]\n\n"
-        "Gang scheduling for Spark on Kubernetes: a job starts whole, or waits holding nothing.\n\n"
-        f"{listed}\n\nEach command takes --help, which has examples. --version prints the version."
-    )
 
 
 def _exit_on_signal(number: int, _frame: FrameType | None) -> NoReturn:

@@ -29,6 +29,13 @@ class Parser(CommandParser):
         add("-c", "--conf", metavar="KEY=VALUE", action="append", default=[], help="a Spark key")
         add("--properties-file", metavar="FILE", help="in place of spark-defaults.conf")
 
+    def add_job(self) -> None:
+        self.add_argument(
+            "name",
+            metavar="NAME",
+            help="the job's, one of its pods', or its application's name or id",
+        )
+
     def add_json(self) -> None:
         self.add_argument("--json", action="store_true", help="print one JSON object")
 

@@ -5,15 +5,23 @@ import os
 import sys
 from collections.abc import Sequence
 
+Part = str | Sequence[Sequence[str]]
+"""A line, or a table whose first row is its head."""
+
 
 def print_json(report: object) -> None:
     print(json.dumps(report, indent=2))
 
 
-def print_table(rows: Sequence[Sequence[str]]) -> None:
+def _print_table(rows: Sequence[Sequence[str]]) -> None:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         print("  ".join(cell.ljust(n) for cell, n in zip(row, widths, strict=True)).rstrip())
+
+
+def print_plain(parts: Sequence[Part]) -> None:
+    for part in parts:
+        print(part) if isinstance(part, str) else _print_table(part)
 
 
 def silence_stdout() -> None:

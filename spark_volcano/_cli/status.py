@@ -1,24 +1,34 @@
 """`spark-volcano status`."""
 
+import argparse
+import itertools
+import json
 import sys
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 
 from spark_volcano._backends import BACKENDS, DEFAULT
 from spark_volcano._cli.options import Parser, locate, spark_job
-from spark_volcano._cli.output import print_json, print_table
+from spark_volcano._cli.output import Part, print_json, print_plain
 from spark_volcano._core.marks import Object
 from spark_volcano._core.quantity import describe, parse_resources
 from spark_volcano._core.times import describe_duration
 from spark_volcano._diagnosis.findings import enforce
 from spark_volcano._diagnosis.preflight import check_volcano
+from spark_volcano._job.output.console import is_terminal
 from spark_volcano._job.scope import all_namespaces
 from spark_volcano._job.status import read_status
 from spark_volcano._planner.inputs.adoption import SCHEDULER_KEY
+
+_POLL = 2.0
 
 
 def status_parser() -> Parser:
     parser = Parser("status", "List the jobs that wait or run, and each queue's use.")
     parser.add_argument("--all", action="store_true", help="also those that ended in the last day")
+    parser.add_argument(
+        "-w", "--watch", action="store_true", help="keep it current; in a pipe, print each change"
+    )
     parser.add_all_namespaces()
     parser.add_json()
     return parser
@@ -41,30 +51,65 @@ def status_command(argv: Sequence[str]) -> int:
         print("Volcano is not installed here, so it has no jobs or queues.", file=sys.stderr)
     for notice in filter(None, (limit, *notices)):
         print(notice, file=sys.stderr)
-    if flags.json:
-        print_json(report)
-        return 0
-    if report["jobs"]:
-        head = ("NAMESPACE", "NAME", "QUEUE", "PHASE", "GANG", "BOUND", "WAITED", "OUTCOME")
-        rows: list[tuple[str, ...]] = [head, *map(_job_row, report["jobs"])]
-        columns = slice(0 if flags.all_namespaces else 1, None if flags.all else -1)
-        rows = [row[columns] for row in rows]
-        if any(job["line"] for job in report["jobs"]):
-            cells = [("PLACE", "BEHIND", "STARTS"), *map(_line_cells, report["jobs"])]
-            rows = [(*row, *more) for row, more in zip(rows, cells, strict=True)]
-        print_table(rows)
+
+    def parts(report: Object) -> list[Part]:
+        where = "" if flags.all_namespaces else f" in namespace {namespace}"
+        jobs = _jobs_table(report["jobs"], flags) if report["jobs"] else f"No jobs{where}."
+        return [jobs] if no_volcano else [jobs, "", _queues_table(report["queues"])]
+
+    reports = _polled(report, lambda: read_status(client, scopes, podless, ended=flags.all)[0])
+    if is_terminal(sys.stdout) and not flags.json:
+        _on_a_terminal(map(parts, reports), watch=flags.watch)
+    elif not flags.watch:
+        print_json(report) if flags.json else print_plain(parts(report))
     else:
-        print("No jobs." if flags.all_namespaces else f"No jobs in namespace {namespace}.")
-    if no_volcano:
-        return 0
-    print()
-    if report["queues"] is None:
-        print("You may not list queues. `spark-volcano files rbac-cluster.yaml` grants that.")
-    else:
-        print_table(
-            [("QUEUE", "STATE", "IN USE", "CAPABILITY"), *map(_queue_row, report["queues"])]
-        )
+        for _, alike in itertools.groupby(reports, _without_times):
+            report = next(alike)
+            print(json.dumps(report)) if flags.json else print_plain([*parts(report), ""])
+            sys.stdout.flush()
     return 0
+
+
+def _polled(first: Object, read: Callable[[], Object]) -> Iterator[Object]:
+    """A large cluster is asked less often."""
+    report, took = first, 0.0
+    while True:
+        yield report
+        time.sleep(max(_POLL, 4 * took))
+        began, report = time.monotonic(), read()
+        took = time.monotonic() - began
+
+
+def _on_a_terminal(views: Iterator[list[Part]], *, watch: bool) -> None:
+    from spark_volcano._cli import screen
+
+    if not watch:
+        screen.print_parts(next(views))
+        return
+    with screen.live() as show:
+        for parts in views:
+            show(parts)
+
+
+def _without_times(report: Object) -> Object:
+    return report | {"jobs": [job | {"waitedSeconds": None} for job in report["jobs"]]}
+
+
+def _jobs_table(jobs: Sequence[Object], flags: argparse.Namespace) -> Part:
+    head = ("NAMESPACE", "NAME", "QUEUE", "PHASE", "GANG", "BOUND", "WAITED", "OUTCOME")
+    columns = slice(0 if flags.all_namespaces else 1, None if flags.all else -1)
+    rows: list[tuple[str, ...]] = [head, *map(_job_row, jobs)]
+    rows = [row[columns] for row in rows]
+    if any(job["line"] for job in jobs):
+        cells = [("PLACE", "BEHIND", "STARTS"), *map(_line_cells, jobs)]
+        rows = [(*row, *more) for row, more in zip(rows, cells, strict=True)]
+    return rows
+
+
+def _queues_table(queues: Sequence[Object] | None) -> Part:
+    if queues is None:
+        return "You may not list queues. `spark-volcano files rbac-cluster.yaml` grants that."
+    return [("QUEUE", "STATE", "IN USE", "CAPABILITY"), *map(_queue_row, queues)]
 
 
 def _job_row(job: Object) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """What a replica does while it holds the lease."""
 
+import functools
 import logging
 import random
 import threading
@@ -7,16 +8,19 @@ import threading
 from spark_volcano._controller import line
 from spark_volcano._controller.adoption.adopter import Adopter
 from spark_volcano._controller.adoption.intake import Intake
+from spark_volcano._controller.events import Recorder
+from spark_volcano._controller.metrics import Metrics
 from spark_volcano._controller.policing import Policing
+from spark_volcano._controller.progress import Progress
 from spark_volcano._controller.recall import Recall
 from spark_volcano._controller.work_queue import WorkQueue
 from spark_volcano._core.views import Key
 from spark_volcano._errors import SparkVolcanoError
 from spark_volcano._kube.client import Client
 from spark_volcano._protocol.census import Patience
-from spark_volcano._protocol.state import Group, Stage
+from spark_volcano._protocol.steps import Step
 from spark_volcano._reconciler.cache import Cache
-from spark_volcano._reconciler.reconciler import Pass, Reconciler
+from spark_volcano._reconciler.reconciler import Reconciler
 from spark_volcano._text.redact import Redactor
 
 _LOG = logging.getLogger("spark_volcano.controller")
@@ -28,23 +32,31 @@ _LAST_STEPS = 3.0
 
 class Leader:
     def __init__(
-        self, client: Client, namespace: str | None, owner: str, patience: Patience
+        self,
+        client: Client,
+        namespace: str | None,
+        owner: str,
+        patience: Patience,
+        metrics: Metrics,
     ) -> None:
-        self._client = client
+        self._client, self._metrics = client, metrics
         self.queue = WorkQueue(client.now, _FOR_ONE_NAMESPACE)
         self.cache = Cache(client, namespace, self._wake)
         self._line = line.Line(client, namespace, self.cache, self.queue.add, patience)
         self.reconciler = Reconciler(client, self.cache, owner)
         recall = Recall(client)
         self._policing = Policing(self.reconciler, recall)
-        self._intake = Intake(self.reconciler, recall, namespace, self.queue.add)
+        on_refusal = functools.partial(metrics.ended, "")
+        self._intake = Intake(self.reconciler, recall, namespace, self.queue.add, on_refusal)
         self._adopter = Adopter(self.reconciler, self._intake)
         self._failures: dict[Key, tuple[float, float]] = {}
         """The last pause of each job whose step has failed, and when it ends."""
-        self._said: dict[Key, tuple[Stage, str | None]] = {}
+        self._events = Recorder(client)
+        self._progress = Progress(self.cache, metrics, self._events, client.now())
         self._workers = [threading.Thread(target=self._work, daemon=True) for _ in range(_WORKERS)]
 
     def start(self) -> None:
+        self._events.start()
         self.cache.start()
         self._line.start()
         self._intake.informer.start()
@@ -59,6 +71,8 @@ class Leader:
         self.cache.stop()
         self._line.stop()
         self._intake.informer.stop()
+        self._events.stop(max(0.0, give_up - self._client.now()))
+        self._metrics.jobs.clear()
 
     def work_on(self, key: Key) -> float | None:
         """One step. Whatever goes wrong costs only this job, and only a pause."""
@@ -70,18 +84,20 @@ class Leader:
                 again_at = self._line.reorder()
                 self._failures.pop(key, None)
                 return again_at
-            done = self._policing.check(key, self._adopter.reconcile(key))
+            with self._metrics.steps.time():
+                done = self._policing.check(key, self._adopter.reconcile(key))
             if done.failure:
                 raise done.failure
-            self._log(key, done)
+            tell_at = self._progress.see(key, done)
         except Exception as error:
+            self._metrics.failed_steps.inc()
             pause = min(2 * pause, _LONGEST_PAUSE)
             self._failures[key] = pause, self._client.now() + pause * random.uniform(0.75, 1.0)
             is_bug = not isinstance(error, SparkVolcanoError)
             _LOG.warning("%s/%s: %s", *key, Redactor({}).text(str(error)), exc_info=is_bug)
             return self._failures[key][1]
         self._failures.pop(key, None)
-        return done.again_at
+        return Step().waking(done.again_at, tell_at).wake_at
 
     def _wake(self, key: Key) -> None:
         self.queue.add(key)
@@ -90,17 +106,3 @@ class Leader:
     def _work(self) -> None:
         while key := self.queue.get():
             self.queue.done(key, self.work_on(key))
-
-    def _log(self, key: Key, done: Pass) -> None:
-        group = done.view.group
-        if done.outcome or not isinstance(group, Group):
-            if self._said.pop(key, None) and done.outcome:
-                _LOG.info("%s/%s: ended with status %d", *key, done.outcome.status)
-            return
-        stage, notice = self._said.get(key, (None, None))
-        if group.stage is not stage:
-            _LOG.info("%s/%s: %s", *key, group.stage.value)
-        if done.step.notice and done.step.notice != notice:
-            notice = done.step.notice
-            _LOG.info("%s/%s: %s", *key, group.record.masked(notice))
-        self._said[key] = group.stage, notice

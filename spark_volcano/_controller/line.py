@@ -10,11 +10,11 @@ from spark_volcano._core import marks
 from spark_volcano._core.marks import Object
 from spark_volcano._core.placement import Node
 from spark_volcano._core.views import Key
-from spark_volcano._diagnosis import queues
-from spark_volcano._errors import WRONG_SHAPE
+from spark_volcano._diagnosis import autoscalers, queues
+from spark_volcano._errors import WRONG_SHAPE, ClusterError
 from spark_volcano._kube.client import ApiError, Client
 from spark_volcano._kube.informer import Informer
-from spark_volcano._kube.resources import NODES, PODS, QUEUES, Resource
+from spark_volcano._kube.resources import EVENTS, NODES, PODS, QUEUES, Resource
 from spark_volcano._protocol import line
 from spark_volcano._protocol.census import Census, OtherPod, Patience, holder
 from spark_volcano._protocol.order import order
@@ -29,6 +29,8 @@ KEY: Key = ("", "the line")
 TICK = 2.0
 """Seconds between two orders while nothing changes but the time."""
 
+_GROWING = 600.0
+"""Seconds after a scale-up for which its nodes may still be coming."""
 _LOG = logging.getLogger("spark_volcano.controller")
 _HAS_ROOM = "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed"
 
@@ -57,7 +59,8 @@ class Line:
         self._gangs: dict[Key | str, Gang] = {}
         self._holders: dict[Key | str, Holder] = {}
         self._held_back: list[HeldBack] = []
-        self._due = self._rested = 0.0
+        self._due = self._rested = self._scaled_up = 0.0
+        self._scale_ups: list[Informer[float]] | None = None
 
     def start(self) -> None:
         """After the cache. A controller that may not see nodes and queues keeps no line."""
@@ -79,7 +82,7 @@ class Line:
         self._wake(KEY)
 
     def stop(self) -> None:
-        for informer in self._informers.values():
+        for informer in (*self._informers.values(), *(self._scale_ups or ())):
             informer.stop()
 
     def touch(self, key: Key | str) -> None:
@@ -96,8 +99,13 @@ class Line:
         if now < self._rested:
             return self._rested
         if self._catch_up(now) or now >= self._due:
-            cluster = dataclasses.replace(self._cluster, holders=list(self._holders.values()))
             gangs = list(self._gangs.values())
+            cluster = dataclasses.replace(
+                self._cluster,
+                holders=list(self._holders.values()),
+                may_grow=bool(gangs) and self._may_grow(),
+                is_growing=now < self._scaled_up + _GROWING,
+            )
             places = order(Snapshot(now, gangs, self._held_back, cluster, last)) if gangs else {}
             self._cache.line = places
             # Those to hide first, so that Volcano never sees both.
@@ -107,6 +115,27 @@ class Line:
             self._due = min([now + TICK, *(each.until for each in self._held_back)])
         self._rested = now + 3 * (self._client.now() - now)
         return self._due if self._gangs else None
+
+    def _may_grow(self) -> bool:
+        """Once it may, the autoscalers' Events are watched."""
+
+        def on_event(at: float, _deleted: bool) -> None:
+            if at > self._scaled_up:
+                self._scaled_up, self._due = at, 0.0
+                self._wake(KEY)
+
+        if (may_grow := self._cache.may_grow()) and self._scale_ups is None:
+            read, fail = autoscalers.scaled_up_at, self._cache.fail
+            self._scale_ups = [
+                Informer(self._client, EVENTS, self._namespace, read, on_event, fail, fields=fields)
+                for fields in map("reason={}".format, autoscalers.SCALE_UP_REASONS)
+            ]
+            try:
+                for informer in self._scale_ups:
+                    informer.start()
+            except ClusterError as error:
+                _LOG.warning("Scale-ups cannot be watched, so a burst may need several: %s", error)
+        return may_grow
 
     def _catch_up(self, now: float) -> bool:
         """Whether anything has changed that bears on the order."""

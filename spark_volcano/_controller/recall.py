@@ -15,6 +15,7 @@ class Recall(Client):
     def __init__(self, client: Client) -> None:
         super().__init__(client.credentials)
         self.patience, self._answered = client.patience, True
+        self.on_fault = client.on_fault
         self._answers: dict[str, Object | ApiError] = {}
         self._until = 0.0
 

@@ -40,7 +40,8 @@ class Replica:
         self._renewed = 0.0
         self._renewer: threading.Thread | None = None
         self.leader: Leader | None = None
-        self.metrics = Metrics()
+        self.metrics = Metrics(client.now)
+        client.on_fault = self.metrics.fault
         self.metrics.leads.set_function(lambda: self.leader is not None)
 
     def is_ready(self) -> bool:
@@ -108,7 +109,9 @@ class Replica:
             if self.leader:
                 self.leader.reconciler.actions.history.prune_everywhere()
             elif leads:
-                self.leader = Leader(self._client, self._namespace, self._owner, self._patience)
+                self.leader = Leader(
+                    self._client, self._namespace, self._owner, self._patience, self.metrics
+                )
                 self.leader.start()
                 where = f"namespace {self._namespace}" if self._namespace else "all namespaces"
                 _LOG.info("Leading, for %s.", where)

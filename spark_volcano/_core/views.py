@@ -86,6 +86,7 @@ class Pod:
     backend: str = marks.VOLCANO
     is_adopted: bool = False
     """Another launcher made it, and reads the job's result from it."""
+    ui_port: int | None = None
 
     @classmethod
     def read(cls, stored: Object) -> "Pod":
@@ -127,6 +128,7 @@ class Pod:
             backend=labels.get(marks.BACKEND_LABEL, marks.VOLCANO),
             is_adopted=labels.get(marks.ADOPT_LABEL) == "true"
             and labels.get(marks.GROUP_LABEL) in (None, labels.get("spark-app-selector")),
+            ui_port=_port_named("spark-ui", spec),
         )
 
     @property
@@ -186,11 +188,13 @@ class PodGroup:
     running: int
     """Its pods that run, by Volcano's count."""
     backend: str = field(default=marks.VOLCANO, kw_only=True)
+    is_advertised: bool = field(default=False, kw_only=True)
+    """To node autoscalers. Volcano does not try it meanwhile."""
 
     @staticmethod
     def read(stored: Object) -> "PodGroup":
         metadata, spec = stored["metadata"], stored.get("spec") or {}
-        notes = metadata.get("annotations") or {}
+        notes, tasks = metadata.get("annotations") or {}, spec.get("minTaskMember") or {}
         return PodGroup(
             namespace=metadata["namespace"],
             name=metadata["name"],
@@ -203,7 +207,8 @@ class PodGroup:
             queue=notes.get(marks.QUEUE_ANNOTATION) or spec.get("queue") or "default",
             priority_class=spec.get("priorityClassName"),
             min_member=spec.get("minMember") or 0,
-            min_task_member=spec.get("minTaskMember") or {},
+            min_task_member={name: tasks[name] for name in tasks if name != marks.ABSENT_TASK},
+            is_advertised=marks.ABSENT_TASK in tasks,
             min_resources=spec.get("minResources") or {},
             phase=(stored.get("status") or {}).get("phase") or "",
             running=(stored.get("status") or {}).get("running") or 0,
@@ -232,6 +237,11 @@ class PodGroup:
 
 def driver_among(pods: Iterable[Pod]) -> Pod | None:
     return next((pod for pod in pods if pod.role == marks.DRIVER), None)
+
+
+def _port_named(name: str, spec: Object) -> int | None:
+    ports = (port for each in spec["containers"] for port in each.get("ports") or ())
+    return next((port["containerPort"] for port in ports if port.get("name") == name), None)
 
 
 def _condition(stored: Object) -> Condition:

@@ -14,6 +14,7 @@ from spark_volcano._core.quantity import (
     describe,
     describe_executors,
     only,
+    parse_resources,
     short_of,
     times,
 )
@@ -27,6 +28,7 @@ from spark_volcano._kube.resources import EVENTS, NODES, POD_GROUPS, QUEUES, QUO
 from spark_volcano._protocol import ownership, quota
 from spark_volcano._protocol.line import blames_nodes, foreign_gate
 from spark_volcano._protocol.outcome import driver_outcome
+from spark_volcano._protocol.snapshot import Reason
 from spark_volcano._protocol.starting import is_starting, start_trouble
 from spark_volcano._protocol.state import UNREADABLE, Group, Stage, read_group
 from spark_volcano._protocol.surprises import surprise
@@ -76,9 +78,13 @@ def _in_line(client: Client, view: View, group: Group, discreet: bool) -> Explan
         standing = dataclasses.replace(standing, behind=None)
     if standing.hidden:
         found = Explanation("line", standing.why_hidden())
+        if standing.hidden is Reason.CAPABILITY:
+            size = parse_resources(group.record.min_resources)
+            full = _no_room(client, group, [], size, "this gang", discreet, groups)
+            found = full if full.cause == "queue-full" else Explanation("queue-full", found.message)
         if not ownership.is_controller(group.owner) or not _is_led(client, group):
             advice = f"if this lasts, `spark-volcano attach {group.name}` or `gc` brings it back"
-            found = Explanation("line", f"{found.message} ({advice})")
+            found = Explanation(found.cause, f"{found.message} ({advice})")
     else:
         found = _pods_wait(client, view, group, discreet, groups)
     parts = found.message, standing.describe(view.now), _eviction_limits(view, group, found, groups)
@@ -306,7 +312,7 @@ def _no_room(
             rest = f"the rest of the cluster is guaranteed to {some(sorted(kept))}"
             return Explanation("queue-full", f"queue {name} {text}; {rest}")
 
-    verdict = _verdict(client, group, pods)
+    verdict = "" if group.is_advertised else _verdict(client, group, pods)
     if "queue resource quota insufficient" in verdict:
         return Explanation("queue-full", f"queue {name} is full: {verdict}{_held_by(in_queue)}")
     tried = pods and verdict and admitted and not blames_nodes(verdict)

@@ -6,9 +6,9 @@ from spark_volcano._core.marks import DRIVER, EXECUTOR
 from spark_volcano._diagnosis.findings import Level, Problem
 from spark_volcano._diagnosis.permissions import APPLY, check_rights
 from spark_volcano._kube.client import Client
+from spark_volcano._planner.inputs.job import conf_of
 from spark_volcano._planner.model import Job
 from spark_volcano._planner.objects.sizing import runs_alone
-from spark_volcano._planner.inputs.job import conf_of
 from spark_volcano._planner.objects.steps import excluded_steps_key
 
 _CLAIMS = "persistentvolumeclaims"
@@ -52,9 +52,15 @@ def _secret(job: Job) -> tuple[Level, str] | None:
     if keytab := next((conf[key] for key in _KEYTABS if key in conf), None):
         if keytab.startswith("local:"):
             return None
-        return "error", "spark-submit puts a Kerberos keytab in a Secret, unless its path is local:."
+        return (
+            "error",
+            "spark-submit puts a Kerberos keytab in a Secret, unless its path is local:.",
+        )
     if _TOKEN_SECRET not in conf and _uses_kerberos(job):
-        return "warning", "spark-submit fails if it obtains delegation tokens, which go in a Secret."
+        return (
+            "warning",
+            "spark-submit fails if it obtains delegation tokens, which go in a Secret.",
+        )
     return None
 
 

@@ -8,7 +8,7 @@ from spark_volcano._core.marks import Object
 from spark_volcano._core.placement import Node, Placement
 from spark_volcano._core.quantity import describe, only, parse_resources, short_of
 from spark_volcano._core.times import describe_duration, parse_time
-from spark_volcano._diagnosis import nodes, queues
+from spark_volcano._diagnosis import autoscalers, nodes, queues
 from spark_volcano._diagnosis.findings import Check, Finding, Problem, run_checks
 from spark_volcano._kube.client import ApiError, Client
 from spark_volcano._kube.resources import (
@@ -197,11 +197,18 @@ def _dropped(sent: object, stored: object, path: str) -> Iterator[str]:
 
 def _priority_classes(client: Client, specs: Sequence[Object]) -> Iterator[Problem]:
     for name in sorted({spec.get("priorityClassName") or "" for spec in specs} - {""}):
-        if client.get(PRIORITY_CLASSES, None, name) is None:
+        if (found := client.get(PRIORITY_CLASSES, None, name)) is None:
             yield (
                 "error",
                 f"The priority class {name} does not exist. "
                 "Create it, or choose one from `kubectl get priorityclasses`.",
+            )
+        elif (value := found.get("value", 0)) < autoscalers.LOWEST_PRIORITY:
+            yield (
+                "warning",
+                f"The priority class {name} has the value {value}, and Cluster Autoscaler adds no "
+                f"node for a pod below {autoscalers.LOWEST_PRIORITY}. If the job should get "
+                "nodes, use spark-background, of `spark-volcano files priority-classes.yaml`.",
             )
 
 

@@ -31,6 +31,7 @@ class Standing:
             "spark.volcano.maxRuntime ends in time may use it",
             Reason.ASIDE: "it has no room yet, and another queue's job that has is starting",
             Reason.DEPTH: "it is shown to Volcano when it nears the front of its queue, or may fit",
+            Reason.CAPABILITY: f"the capability of queue {self.queue} goes to jobs ahead of it",
         }[self.hidden or Reason.DEPTH]
 
     def describe(self, now: float) -> str:

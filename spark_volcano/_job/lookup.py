@@ -1,18 +1,23 @@
 """From a name that a user typed to a job."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from spark_volcano._backends import find_group, list_groups
 from spark_volcano._core import marks
-from spark_volcano._core.names import is_dns_subdomain
+from spark_volcano._core.names import is_dns_subdomain, is_label_value
 from spark_volcano._core.views import Pod, PodGroup, driver_among
 from spark_volcano._errors import InputError
 from spark_volcano._kube.client import Client
 from spark_volcano._kube.resources import POD_GROUPS, PODS
 from spark_volcano._protocol.outcome import Ending, Outcome, driver_outcome
+from spark_volcano._protocol.state import Group
 from spark_volcano._reconciler.cache import selector
 from spark_volcano._reconciler.history import EndedJob, History
+from spark_volcano._text.redact import Redactor
 from spark_volcano._text.spelling import closest
+
+_LISTED = 10
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,10 @@ class Found:
         is_result = shown and shown.ending is Ending.EXITED
         return self.kept.outcome if self.kept and not is_result else shown
 
+    @property
+    def redactor(self) -> Redactor:
+        return self.group.record.redactor if isinstance(self.group, Group) else Redactor({})
+
     def require_ours(self, verb: str) -> None:
         # The pods of a rendered job have our label too, but are in the group of Spark's own step.
         ours = all(pod.group == pod.job or pod.role == marks.FENCE for pod in self.pods)
@@ -45,26 +54,55 @@ class Found:
 
 
 def find_job(client: Client, namespace: str, name: str) -> Found:
-    """`name` is a group's, or one of its pods'."""
-    if is_dns_subdomain(name):
-        group = find_group(client, (namespace, name))
-        if group is None and (pod := client.get(PODS, namespace, name)):
-            name = Pod.read(pod).group or name
-            group = find_group(client, (namespace, name))
-        if group and not group.is_ours:
-            every = map(Pod.read, client.list(PODS, namespace))
-            return Found(name, group, [pod for pod in every if pod.group == name])
-        pods = client.list(PODS, namespace, selector(name)) if len(name) <= 63 else []
-        kept = None if group else History(client).read((namespace, name))
-        if group or pods or kept:
-            return Found(name, group, list(map(Pod.read, pods)), kept)
-        asking = f"{marks.ADOPT_LABEL}=true,spark-app-selector={name}"
-        if pods := client.list(PODS, namespace, asking) if len(name) <= 63 else []:
-            return Found(name, None, list(map(Pod.read, pods)))
+    """`name` is a group's, one of its pods', or else an application's name or id."""
+    if found := _by_own_name(client, namespace, name):
+        return found
+    ours = [each for _, groups in list_groups(client, namespace) for each in groups]
+    meant = _of_application(client, namespace, name, ours)
+    if meant[1:]:
+        listed = ", ".join(meant[:_LISTED]) + (" and older ones" if meant[_LISTED:] else "")
+        raise InputError(f"{name} could be any of {len(meant)} jobs. Name one: {listed}.")
+    if meant and (found := _by_own_name(client, namespace, meant[0])):
+        return found
     every_group = client.list_if_allowed(POD_GROUPS, namespace) or ()
-    ours = (each.name for _, groups in list_groups(client, namespace) for each in groups)
-    names = sorted({*(each["metadata"]["name"] for each in every_group), *ours})
+    names = sorted({*(each["metadata"]["name"] for each in every_group), *(g.name for g in ours)})
     begun = [each for each in names if each.startswith(name)]
     likely = " or ".join(begun[:3]) or closest(name, names)
     fix = f"Did you mean {likely}?" if likely else "`spark-volcano status --all` lists them."
     raise InputError(f"There is no job {name} in namespace {namespace}. {fix}")
+
+
+def _by_own_name(client: Client, namespace: str, name: str) -> Found | None:
+    if not is_dns_subdomain(name):
+        return None
+    group = find_group(client, (namespace, name))
+    if group is None and (pod := client.get(PODS, namespace, name)):
+        name = Pod.read(pod).group or name
+        group = find_group(client, (namespace, name))
+    if group and not group.is_ours:
+        every = map(Pod.read, client.list(PODS, namespace))
+        return Found(name, group, [pod for pod in every if pod.group == name])
+    pods = client.list(PODS, namespace, selector(name)) if len(name) <= 63 else []
+    kept = None if group else History(client).read((namespace, name))
+    if group or pods or kept:
+        return Found(name, group, list(map(Pod.read, pods)), kept)
+    asking = f"{marks.ADOPT_LABEL}=true,spark-app-selector={name}"
+    pods = client.list(PODS, namespace, asking) if len(name) <= 63 else []
+    return Found(name, None, list(map(Pod.read, pods))) if pods else None
+
+
+def _of_application(
+    client: Client, namespace: str, name: str, groups: Sequence[PodGroup]
+) -> list[str]:
+    """The names of its jobs, newest first. Those that have ended count only if no other does."""
+    by_id = f"{marks.GROUP_LABEL},spark-app-selector={name}"
+    pods = client.list(PODS, namespace, by_id) if name and is_label_value(name) else []
+    if jobs := sorted({pod["metadata"]["labels"][marks.GROUP_LABEL] for pod in pods}):
+        return jobs
+    newest = sorted(groups, key=lambda group: -group.created)
+    if jobs := [
+        each.name for each in newest if isinstance(each, Group) and each.record.app == name
+    ]:
+        return jobs
+    ended = History(client).list(namespace) or []
+    return [job.name for job in reversed(ended) if name in (job.app, job.application_id)]

@@ -11,6 +11,7 @@ from spark_volcano._core.times import format_time
 from spark_volcano._core.views import Key, Pod, PodGroup, driver_among
 from spark_volcano._diagnosis import queues
 from spark_volcano._diagnosis.standing import Standing, standings
+from spark_volcano._job.output.ui import ui_command
 from spark_volcano._kube.client import Client
 from spark_volcano._kube.resources import POD_GROUPS, PODS, QUEUES
 from spark_volcano._protocol.outcome import Ending, Outcome
@@ -77,6 +78,7 @@ def _live(group: PodGroup, pods: Sequence[Pod] | None, now: float) -> Object:
     driver = driver_among(pods or ())
     bound = [pod for pod in pods or () if pod.holds_room and pod.role != marks.FENCE]
     job = _row(group.key, "", group.queue, "unreadable", driver.name if driver else None)
+    job |= {"applicationId": _application_id(pods or ()), "ui": ui_command(driver)}
     job["podsBound"] = None if pods is None else len(bound)
     held = sum(pod.role == marks.PLACEHOLDER for pod in bound)
     job["placeholdersBound"] = None if pods is None else held
@@ -96,7 +98,11 @@ def _ended(ended: EndedJob) -> Object:
     sizes = ended.cluster_mode, ended.executors, dict(ended.resources)
     job["gang"] = dict(zip(job["gang"], sizes, strict=True))
     job |= {"waitedSeconds": round(ended.waited, 1), "endedAt": format_time(ended.ended, "seconds")}
-    return job | _outcome(ended.outcome)
+    return job | {"applicationId": ended.application_id} | _outcome(ended.outcome)
+
+
+def _application_id(pods: Sequence[Pod]) -> str | None:
+    return next((pod.application_id for pod in pods if pod.application_id), None)
 
 
 def _row(key: Key, app: str, queue: str, phase: str, driver: str | None) -> Object:
@@ -112,6 +118,7 @@ def _row(key: Key, app: str, queue: str, phase: str, driver: str | None) -> Obje
         "waitedSeconds": 0.0,
         "driverPod": driver,
         **dict.fromkeys(("line", "owner", "outcome", "exitCode", "message", "endedAt")),
+        **dict.fromkeys(("applicationId", "ui")),
     }
 
 

@@ -4,7 +4,7 @@ import json
 import random
 import ssl
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from email.utils import parsedate_to_datetime
 from urllib.parse import urlencode
 
@@ -63,6 +63,8 @@ class Client:
     def __init__(self, credentials: Credentials) -> None:
         self.credentials = credentials
         self.patience = PATIENCE
+        self.on_fault: Callable[[int | None], None] = lambda _status: None
+        """Called for each try that fails: with its HTTP status, if it got an answer."""
         self._answered = False
         self._skew = 0.0
 
@@ -149,6 +151,13 @@ class Client:
         path, query = resource.path(namespace, name), {"fieldManager": _FIELD_MANAGER}
         return _parse(self.open("PATCH", path, query, patch, "application/merge-patch+json"))
 
+    def patch_status(self, resource: Resource, stored: Object, status: Object) -> Object:
+        """It conflicts if the object has changed since it was `stored`."""
+        metadata = stored["metadata"]
+        path = f"{resource.path(metadata['namespace'], metadata['name'])}/status"
+        body = {"metadata": {"resourceVersion": metadata["resourceVersion"]}, "status": status}
+        return _parse(self.open("PATCH", path, None, body, "application/merge-patch+json"))
+
     def apply(
         self, resource: Resource, namespace: str | None, body: Object, *, dry_run: bool = False
     ) -> Object:
@@ -227,8 +236,10 @@ class Client:
                     return response
                 error = _refusal(response)
             except (urllib3.exceptions.HTTPError, OSError) as failure:
+                self.on_fault(None)
                 fault = self._describe(failure)
             else:
+                self.on_fault(error.status)
                 fault = f"HTTP {error.status}: {error}"
                 if error.status == 401:
                     # Whatever rotates a token may be late, but a wrong one never comes right.

@@ -131,7 +131,7 @@ def _change(group: Group, place: Place, now: float) -> Patch | None:
 
 def _telling(place: Place, stored: Place, now: float) -> str | None:
     """Nothing that would change on many groups at once, and no estimate that has barely moved."""
-    hidden = place.hidden if place.hidden in (Reason.OVERDUE, Reason.ASIDE) else None
+    hidden = None if place.hidden in (Reason.TURN, Reason.DEPTH) else place.hidden
     start = place.start
     if start and stored.start and abs(start - stored.start) < max(5.0, (start - now) / 10):
         start = stored.start
@@ -177,7 +177,8 @@ def report_held_back(view: View, group: Group) -> Step:
 def held_back_pods(view: View, group: Group) -> Sequence[Pod]:
     """The pods that the job needs, if Volcano has tried them and found no fault with the nodes."""
     if group.stage is Stage.QUEUED:
-        tried = group.phase == "Inqueue" and not group.is_hidden
+        untried = group.is_hidden or group.is_advertised or view.now < group.advert.at + FIRST_PAUSE
+        tried = group.phase == "Inqueue" and not untried
         pods: Sequence[Pod] = [pod for pod in view.pods if pod.is_waiting] if tried else ()
     else:
         started = group.stage in (Stage.STARTING, Stage.RUNNING)

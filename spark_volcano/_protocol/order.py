@@ -7,12 +7,15 @@ from collections.abc import Iterable, Sequence
 
 from spark_volcano._core.views import Key
 from spark_volcano._protocol.backfill import Backfill
+from spark_volcano._protocol.capability import Capability
 from spark_volcano._protocol.room import Shape
 from spark_volcano._protocol.shares import Shares
 from spark_volcano._protocol.snapshot import Cluster, Gang, Place, Reason, Snapshot
 
 FRONT_GANGS, FRONT_PODS = 2, 64
 """The front of a queue is that many gangs, or more as long as they have no more pods than this."""
+GROWING_PODS = 1000
+"""While the cluster grows, gangs of that many more pods are shown, so that one scale-up will do."""
 ROTATION = 300.0
 """Seconds for which one gang behind the front is shown, in case the estimate wrongs it."""
 DOUBT = 60.0
@@ -31,7 +34,8 @@ def order(snapshot: Snapshot) -> dict[Key, Place]:
        queue too, which would else take the share that the others give up.
     2. Else the oldest gang that is held back goes first, and the other queues are hidden.
     3. No gang delays an overdue one that is ahead of it.
-    4. Of the rest, the front of each queue is shown, and any gang that may fit now.
+    4. Of the rest, the front of each queue is shown, and any gang that may fit now. Where an
+       autoscaler may act on them, none is shown that its queue could not take.
     """
     cluster = snapshot.cluster
     places = _by_room(snapshot, cluster) if cluster else {g.key: Place() for g in snapshot.waiting}
@@ -67,6 +71,7 @@ def _by_room(snapshot: Snapshot, cluster: Cluster) -> dict[Key, Place]:
     starting: set[str] = set()
     """Queues with a gang that has room, and that other queues' demand would keep from it."""
     roomless: list[Gang] = []
+    capability, more_pods = Capability(cluster), GROWING_PODS * cluster.is_growing
     for gang in gangs:
         is_front = gang.key in front or gang.is_pinned
         since = _fits_since(snapshot, gang)
@@ -75,6 +80,7 @@ def _by_room(snapshot: Snapshot, cluster: Cluster) -> dict[Key, Place]:
             protects = snapshot.last.get(gang.key, _BEHIND).protects and not doubted
             since = since or (now if gang.is_complete else None)
             places[gang.key] = Place(protects=protects, fits_since=since)
+            capability.take(gang)
             if gang.is_complete and not doubted and shares.is_exceeded_by(gang):
                 starting.add(gang.shape.queue)
             continue
@@ -84,11 +90,18 @@ def _by_room(snapshot: Snapshot, cluster: Cluster) -> dict[Key, Place]:
         promised = backfill.protect(gang, last.promised) if is_overdue else None
         protects = promised is not None
         is_front = is_front or protects
-        place = Place(Reason.OVERDUE if passes else None, protects=protects, promised=promised)
-        if not is_front:
+        is_extra = not is_front and gang.shape.pods <= more_pods
+        hidden = Reason.OVERDUE if passes or (is_extra and backfill.would_pass(gang)) else None
+        place = Place(hidden, protects=protects, promised=promised)
+        if not (is_front or is_extra):
             place = Place(Reason.DEPTH) if gang.keeps_placeholders else _BEHIND
+        elif capability.has_room_for(gang):
+            capability.take(gang)
+            more_pods -= gang.shape.pods * is_extra
+        else:
+            place = _capped(place, gang, cluster)
         places[gang.key] = dataclasses.replace(place, fits_since=since) if doubted else place
-        roomless += [gang] if is_front else []
+        roomless += [gang] if is_front or is_extra else []
 
     # A gang that has no room anyway is no reason to keep others to their share, unless that share
     # is its own queue's due.
@@ -101,6 +114,13 @@ def _by_room(snapshot: Snapshot, cluster: Cluster) -> dict[Key, Place]:
     for gang, start in zip(told, backfill.starts(told), strict=True):
         places[gang.key] = dataclasses.replace(places[gang.key], start=start)
     return places
+
+
+def _capped(place: Place, gang: Gang, cluster: Cluster) -> Place:
+    if not cluster.may_grow or gang.is_pinned:
+        return dataclasses.replace(place, is_capped=True)
+    is_bare = not gang.keeps_placeholders
+    return dataclasses.replace(place, hidden=Reason.CAPABILITY, is_bare=is_bare, is_capped=True)
 
 
 def _fits_since(snapshot: Snapshot, gang: Gang) -> float | None:

@@ -69,6 +69,10 @@ class Cluster:
     queues: Mapping[str, Queue]
     free: Room
     holders: Sequence[Holder]
+    may_grow: bool = False
+    """It may have a node autoscaler."""
+    is_growing: bool = False
+    """One has added nodes of late."""
 
 
 class Reason(Enum):
@@ -78,6 +82,7 @@ class Reason(Enum):
     OVERDUE = "overdue"
     ASIDE = "aside"
     DEPTH = "depth"
+    CAPABILITY = "capability"
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,6 +100,8 @@ class Place:
     """When declared limits will have freed its room."""
     fits_since: float | None = None
     """Since when it has been shown with room, by the estimate, and has not started."""
+    is_capped: bool = False
+    """Its queue's capability has no room for it, once the gangs ahead of it have theirs."""
 
 
 @dataclass(frozen=True)

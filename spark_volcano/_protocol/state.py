@@ -4,7 +4,7 @@ import contextlib
 import functools
 import json
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from enum import Enum
 
 from spark_volcano._core import marks
@@ -75,6 +75,7 @@ class Group(PodGroup):
     hidden_until: float | None
     quota_retry: Retry
     share_retry: Retry
+    advert: Retry = field(default=Retry(), kw_only=True)
 
     @property
     def is_hidden(self) -> bool:
@@ -109,6 +110,7 @@ def read_group(stored: Object) -> PodGroup:
                 hidden_until=parse_optional_time(notes.get(marks.HIDDEN_UNTIL_ANNOTATION)),
                 quota_retry=Retry.load(notes.get(marks.QUOTA_RETRY_ANNOTATION)),
                 share_retry=Retry.load(notes.get(marks.SHARE_RETRY_ANNOTATION)),
+                advert=Retry.load(notes.get(marks.ADVERT_ANNOTATION)),
             )
     return plain
 

@@ -38,6 +38,13 @@ class Delete:
     """Create these first, if they are allowed."""
 
 
+@dataclass(frozen=True)
+class Mark:
+    """Say on these waiting pods that their queue holds them back, so that they buy no node."""
+
+    pods: Sequence[Pod]
+
+
 Pair = tuple[Pod | None, Pod | str]
 """A placeholder, unless it is gone already, and what takes its room.
 
@@ -67,7 +74,7 @@ class Finish:
     outcome: Outcome
 
 
-Action = Patch | Create | Delete | Swap | Finish
+Action = Patch | Create | Delete | Mark | Swap | Finish
 
 
 @dataclass(frozen=True)

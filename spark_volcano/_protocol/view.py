@@ -77,6 +77,8 @@ class View:
     handover: Handover = Handover.RELEASE
     line: Mapping[Key, Place] | None = None
     """The controller's last order. Others have none."""
+    may_grow: bool = False
+    """Whether an autoscaler may add nodes. Only given for a gang that fits in part."""
 
     def with_role(self, role: str) -> Sequence[Pod]:
         return self._by_role.get(role, ())

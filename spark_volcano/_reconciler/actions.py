@@ -15,7 +15,7 @@ from spark_volcano._kube.resources import PODS
 from spark_volcano._protocol import quota
 from spark_volcano._protocol.outcome import Ending, Outcome
 from spark_volcano._protocol.state import Group
-from spark_volcano._protocol.steps import Create, Delete, Patch, Swap
+from spark_volcano._protocol.steps import Create, Delete, Mark, Patch, Swap
 from spark_volcano._protocol.view import View
 from spark_volcano._reconciler.cache import Cache, selector
 from spark_volcano._reconciler.ending import remove_job
@@ -25,6 +25,8 @@ from spark_volcano._reconciler.swap import Swapper, owned_by
 _AT_ONCE = 8
 _CREATED_IN_ONE_STEP = 200
 _CONFLICT_PAUSE = 0.2
+_QUEUE_FULL = {"reason": "QueueFull", "message": ""}
+"""With no message, so that it is not taken for Volcano's once the gang is shown again."""
 
 
 class Actions:
@@ -34,7 +36,7 @@ class Actions:
         self.history = History(client)
 
     def take(
-        self, view: View, group: Group, action: Patch | Create | Delete | Swap
+        self, view: View, group: Group, action: Patch | Create | Delete | Mark | Swap
     ) -> tuple[float, str | None]:
         """Gives the seconds to leave before the next step, and what the user should know."""
         match action:
@@ -48,6 +50,9 @@ class Actions:
                     list(workers.map(swapper.fence, fences))
                 self._delete(view, group, pods)
                 return 0.0, swapper.notice
+            case Mark(pods):
+                with ThreadPoolExecutor(_AT_ONCE) as workers:
+                    list(workers.map(self._mark, pods))
             case Swap(nodes):
                 swapper = Swapper(self._client, self._cache, group)
                 return (0.0 if swapper.swap(nodes) else _CONFLICT_PAUSE), swapper.notice
@@ -127,6 +132,23 @@ class Actions:
         self._cache.refresh_quotas()
         is_news = not group.quota_retry.pause
         return 0.0, f"A quota refused a placeholder ({refusal}). Trying again later." * is_news
+
+    def _mark(self, pod: Pod) -> None:
+        """Volcano may have bound it, and then its verdict must stand."""
+        stored = self._client.get(PODS, pod.namespace, pod.name)
+        if not stored:
+            self._cache.pods.forget(pod.uid)
+            return
+        conditions = [
+            each | _QUEUE_FULL if each.get("reason") == "Unschedulable" else each
+            for each in stored["status"].get("conditions") or ()
+        ]
+        try:
+            stored = self._client.patch_status(PODS, stored, {"conditions": conditions})
+        except ApiError as error:
+            if error.status not in (404, 409):
+                raise
+        self._cache.pods.note(stored)
 
     def _delete(self, view: View, group: Group, pods: Sequence[Pod]) -> None:
         def delete(pod: Pod) -> None:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -12,17 +13,21 @@ from spark_volcano._backends.interface import Backend
 from spark_volcano._core import marks
 from spark_volcano._core.placement import Node
 from spark_volcano._core.views import Key, Pod, PodGroup, driver_among
-from spark_volcano._diagnosis import queues
+from spark_volcano._diagnosis import autoscalers, queues
 from spark_volcano._kube.client import ApiError, Client
 from spark_volcano._kube.informer import Informer
 from spark_volcano._kube.resources import NODES, POD_GROUPS, PODS, QUEUES, QUOTAS, Resource
 from spark_volcano._protocol.line import held_back_pods
 from spark_volcano._protocol.outcome import Outcome, driver_outcome
+from spark_volcano._protocol.ownership import is_controller
+from spark_volcano._protocol.scale_up import fits_in_part
 from spark_volcano._protocol.snapshot import Place
 from spark_volcano._protocol.state import Group, Stage, read_group
 from spark_volcano._protocol.view import Handover, Quota, View
 
 _HANDING_OVER = (Stage.HANDOVER, Stage.STARTING)
+_LOOK_AGAIN = 600.0
+"""Seconds after which an autoscaler may have been installed."""
 
 
 @dataclass(slots=True)
@@ -59,6 +64,7 @@ class Cache:
         self._waiting_in: dict[str, set[Key]] = defaultdict(set)
         self._busy: dict[str, bool] = {}
         self._extra: dict[str, Informer[Any] | None] = {}
+        self._may_grow = False, -math.inf
         self.failed = False
         self.line: Mapping[Key, Place] | None = None
         self.use(DEFAULT)
@@ -113,6 +119,11 @@ class Cache:
     def held_back(self) -> list[Group]:
         return [each for each in self._get("held back", True) if isinstance(each, Group)]
 
+    def may_grow(self) -> bool:
+        if (now := self._client.now()) >= self._may_grow[1] + _LOOK_AGAIN:
+            self._may_grow = autoscalers.may_grow(self._client), now
+        return self._may_grow[0]
+
     def fail(self) -> None:
         """A watch has failed for good."""
         self.failed = True
@@ -156,6 +167,8 @@ class Cache:
         by_queue = self._watch("queues", is_held and stage is Stage.QUEUED, group.queue)
         by_peers = is_held and stage is Stage.QUEUED and not by_queue
         listed = self._peers(group, bool(quotas) or by_peers)
+        only_watches = bool(self.job) and is_controller(group.owner)
+        may_advertise = stage is Stage.QUEUED and not only_watches and fits_in_part(view.pods)
         return dataclasses.replace(
             view,
             quotas=quotas,
@@ -172,6 +185,7 @@ class Cache:
             nodes={node.name: node for node in self._get("cordoned", stage is Stage.HANDOVER)},
             handover=seen.handover or Handover.SWAP,
             line=self.line,
+            may_grow=may_advertise and self.may_grow(),
         )
 
     def _peers(self, group: Group, needed: bool) -> list[PodGroup]:

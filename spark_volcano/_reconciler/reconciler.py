@@ -10,7 +10,7 @@ from spark_volcano._diagnosis.handover import probe_handover
 from spark_volcano._errors import ClusterError
 from spark_volcano._kube.client import Client
 from spark_volcano._kube.lease import is_held
-from spark_volcano._protocol import line, ownership
+from spark_volcano._protocol import line, ownership, scale_up
 from spark_volcano._protocol.decide import orphaned_at
 from spark_volcano._protocol.outcome import Ending, Outcome
 from spark_volcano._protocol.state import Group, Stage
@@ -101,7 +101,8 @@ class Reconciler:
         if group and group.owner == self.owner and not group.outcome and self._exists(key):
             patch = line.show(group) if group.is_hidden else Patch()
             notes = {**patch.annotations, marks.OWNER_ANNOTATION: None}
-            self.actions.patch(group, dataclasses.replace(patch, annotations=notes), force=True)
+            spec = {**patch.spec, **(scale_up.WITHDRAWN if group.is_advertised else {})}
+            self.actions.patch(group, Patch(notes, patch.labels, spec), force=True)
 
     def _exists(self, key: Key) -> bool:
         return self.cache.failed or bool(self.cache.groups.get(key))

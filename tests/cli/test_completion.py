@@ -19,7 +19,7 @@ def offered(capsys):
 @pytest.mark.parametrize(
     ("line", "words"),
     [
-        (" s", "status submit"),
+        (" s", "shell sql status submit"),
         (" --v", "--version"),
         (" help g", "gang gc"),
         (" gc --d", "--dry-run"),

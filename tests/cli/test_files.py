@@ -7,7 +7,8 @@ from spark_volcano._cli.files import files_command
 from spark_volcano._errors import InputError
 
 ROOT = Path(__file__).parents[2]
-SHIPPED = [*ROOT.glob("conf/*"), *ROOT.glob("podtemplates/*"), ROOT / "docs" / "keys.md"]
+SHIPPED = [*ROOT.glob("conf/*.*"), *ROOT.glob("podtemplates/*"), ROOT / "docs" / "keys.md"]
+SHIPPED += ROOT.glob("conf/chart/files/alerts.yaml")
 
 
 def test_each_file_is_listed_and_printed_as_it_is(capsysbinary):

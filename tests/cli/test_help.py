@@ -29,6 +29,7 @@ def test_help_ends_in_examples_that_the_command_accepts(name, capsys):
         assert (program, command) == ("spark-volcano", name)
         if COMMANDS[name].takes_spark_arguments:
             _, of_spark = parse_own_options(dispatch.parser_of(name), args)
-            plan([*of_spark, "job.py"] if name == "doctor" else of_spark)
+            first = ["pyspark-shell-main"] if COMMANDS[name].module == "shells" else []
+            plan([*first, *of_spark, *["job.py"] * (name == "doctor")])
         else:
             dispatch.parser_of(name).parse_args(args)

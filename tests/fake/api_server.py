@@ -285,8 +285,8 @@ def _is_selected(stored, namespace, query):
         if operator == "<" and int(labels[key]) >= int(value):
             return False
     for term in filter(None, query.get("fieldSelector", "").split(",")):
-        outer, inner, differs, value = re.fullmatch(r"(\w+)\.(\w+)(!?)=(.*)", term).groups()
-        found = json.dumps(stored.get(outer, {}).get(inner) or "").strip('"')
+        outer, inner, differs, value = re.fullmatch(r"(?:(\w+)\.)?(\w+)(!?)=(.*)", term).groups()
+        found = json.dumps((stored.get(outer, {}) if outer else stored).get(inner) or "").strip('"')
         if (found == value) == bool(differs):
             return False
     return namespace in (None, stored["metadata"].get("namespace"))

@@ -208,7 +208,7 @@ class _Condition:
 class _Queue:
     def __init__(self, clock):
         self._clock, self._items = clock, deque()
-        self.put = self._items.append
+        self.put, self.qsize = self._items.append, self._items.__len__
 
     def get(self, timeout=None):
         self._clock.wait(self._items.__len__, timeout)

@@ -5,6 +5,7 @@ import functools
 import yaml
 
 from spark_volcano._controller.leader import Leader
+from spark_volcano._controller.metrics import Metrics
 from spark_volcano._controller.replica import Replica
 from spark_volcano._core import marks
 from spark_volcano._job.create import NewJob
@@ -99,7 +100,10 @@ class Cluster:
     def leader(self, **terms):
         """A controller that needs no lease, and so no timer of its own."""
         process = self.as_controller()
-        process.leader = Leader(process.client, None, CONTROLLER, Patience(**terms))
+        process.metrics = Metrics(process.client.now)
+        process.leader = Leader(
+            process.client, None, CONTROLLER, Patience(**terms), process.metrics
+        )
         self.clock.spawn(process.leader.start, process)
         self.settle()
         return process

@@ -8,7 +8,8 @@ import dataclasses
 
 from spark_volcano._controller.adoption import conf, newcomers
 from spark_volcano._controller.adoption.intake import Intake
-from spark_volcano._controller.adoption.newcomers import Newcomer, reason_of, tell
+from spark_volcano._controller.adoption.newcomers import Newcomer
+from spark_volcano._controller.events import reason_of, tell
 from spark_volcano._core import marks
 from spark_volcano._core.times import describe_duration, format_time
 from spark_volcano._core.views import Key, Pod

@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 from spark_volcano._controller.adoption import conf, newcomers
 from spark_volcano._controller.adoption.gang import Gang, check_first, plan_gang
-from spark_volcano._controller.adoption.newcomers import Newcomer, tell
+from spark_volcano._controller.adoption.newcomers import Newcomer
+from spark_volcano._controller.events import reason_of, tell
 from spark_volcano._core import marks
 from spark_volcano._core.quantity import describe, describe_executors, parse_resources
 from spark_volcano._core.views import Key, Pod, PodGroup, driver_among
@@ -45,9 +46,11 @@ class Intake:
         recall: Client,
         namespace: str | None,
         wake: Callable[[Key], None],
+        on_refusal: Callable[[Outcome], None],
     ) -> None:
         self._client, self._cache, self._recall = reconciler.client, reconciler.cache, recall
         self._actions, self._owner = reconciler.actions, reconciler.owner
+        self._on_refusal = on_refusal
         self._first_seen: dict[str, float] = {}
         self._told: dict[str, set[str]] = {}
         """These two are by the UID of a pod that has yet to be enrolled."""
@@ -223,11 +226,12 @@ class Intake:
         )
         for each in [first] if is_driver else pods:
             self._fail(each.pod, outcome)
+        self._on_refusal(outcome)
         if is_driver:  # With its job's labels it tells the outcome where no ConfigMap may.
             self._enrol([first], "")
 
     def _fail(self, pod: Pod, outcome: Outcome) -> None:
-        tell(self._client, pod, newcomers.reason_of(outcome), outcome.message)
+        tell(self._client, pod, reason_of(outcome), outcome.message)
         stop_adopted(self._client, dataclasses.replace(pod, is_adopted=True), outcome)
         if stored := newcomers.fail(self._client, pod, outcome):
             self.informer.note(stored)

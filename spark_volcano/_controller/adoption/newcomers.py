@@ -1,18 +1,17 @@
 """The pods that ask for adoption, and what is written on them."""
 
 import contextlib
-import hashlib
 import json
-import logging
 from dataclasses import dataclass
 
+from spark_volcano._controller.events import LONGEST_MESSAGE, reason_of
 from spark_volcano._core import marks
 from spark_volcano._core.marks import Object
 from spark_volcano._core.times import format_time
 from spark_volcano._core.views import Key, Pod
-from spark_volcano._errors import WRONG_SHAPE, ClusterError
+from spark_volcano._errors import WRONG_SHAPE
 from spark_volcano._kube.client import ApiError, Client
-from spark_volcano._kube.resources import EVENTS, PODS
+from spark_volcano._kube.resources import PODS
 from spark_volcano._planner.inputs import keys
 from spark_volcano._planner.inputs.job import conf_of
 from spark_volcano._planner.model import JobPlan
@@ -21,9 +20,7 @@ from spark_volcano._protocol.outcome import Outcome
 SELECTOR = f"{marks.ADOPT_LABEL}=true,!{marks.GROUP_LABEL}"
 """A pod leaves it with its job's labels. From then on it is like any pod of a submitted job."""
 
-_LOG = logging.getLogger("spark_volcano.controller")
 _PLANNED = (marks.VOLCANO_TASK_ANNOTATION, marks.VOLCANO_PREEMPTABLE_ANNOTATION)
-_LONGEST_MESSAGE = 1024
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,7 +104,7 @@ def fail(client: Client, pod: Pod, outcome: Outcome) -> Object | None:
     if not stored or (current := Pod.read(stored)).uid != pod.uid or not current.is_waiting:
         return None
     reason, now = reason_of(outcome), format_time(client.now(), "seconds")
-    words = {"reason": reason, "message": outcome.message[:_LONGEST_MESSAGE]}
+    words = {"reason": reason, "message": outcome.message[:LONGEST_MESSAGE]}
     ended = {"exitCode": outcome.status, "startedAt": now, "finishedAt": now, **words}
     unused = {"ready": False, "restartCount": 0, "imageID": "", "state": {"terminated": ended}}
     containers = [
@@ -115,39 +112,5 @@ def fail(client: Client, pod: Pod, outcome: Outcome) -> Object | None:
         for each in current.containers
         if not each.is_init
     ]
-    body = {
-        "metadata": {"resourceVersion": stored["metadata"]["resourceVersion"]},
-        "status": {"phase": "Failed", "containerStatuses": containers, **words},
-    }
-    path = f"{PODS.path(pod.namespace, pod.name)}/status"
-    answer = client.open("PATCH", path, body=body, content_type="application/merge-patch+json")
-    failed: Object = json.loads(answer.data)
-    return failed
-
-
-def reason_of(outcome: Outcome) -> str:
-    return "Gang" + outcome.ending.value.title().replace(" ", "")
-
-
-def tell(client: Client, pod: Pod, reason: str, message: str, *, warning: bool = True) -> None:
-    """An Event on the pod. Its name follows from its words, so no replica says a thing twice."""
-    digest = hashlib.sha256(f"{pod.uid} {reason} {message}".encode(errors="replace")).hexdigest()
-    now = format_time(client.now(), "seconds")
-    event = {
-        "apiVersion": "v1",
-        "kind": "Event",
-        "metadata": {"name": f"spark-volcano.{digest[:32]}"},
-        "involvedObject": pod.owner_reference() | {"namespace": pod.namespace},
-        "type": "Warning" if warning else "Normal",
-        "reason": reason,
-        "message": message[:_LONGEST_MESSAGE],
-        "source": {"component": "spark-volcano"},
-        "firstTimestamp": now,
-        "lastTimestamp": now,
-        "count": 1,
-    }
-    try:
-        client.create(EVENTS, pod.namespace, event)
-    except ClusterError as error:  # The job goes on without it.
-        if getattr(error, "status", None) != 409:
-            _LOG.warning("%s/%s: an Event was refused: %s", pod.namespace, pod.name, error)
+    status = {"phase": "Failed", "containerStatuses": containers, **words}
+    return client.patch_status(PODS, stored, status)

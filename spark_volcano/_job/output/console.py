@@ -1,87 +1,72 @@
 """Progress on stderr and the driver's log on stdout: live on a terminal, plain lines in a log."""
 
 import contextlib
-import itertools
 import os
-import shutil
 import sys
-import threading
 import time
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
 from spark_volcano._core.times import describe_duration
 from spark_volcano._job.output.logs import DRIVER, MESSAGES, routed
 
-_ERASE = "\r\x1b[K"
-_TICK = 0.25
+if TYPE_CHECKING:
+    from spark_volcano._job.output.spinner import StateLine
 
 
 class Console:
     """A `Reporter`, and a context manager. `live=False` where another program has the terminal."""
 
     def __init__(self, *, live: bool = True) -> None:
-        self._live = live and _is_terminal(sys.stderr) and os.environ.get("TERM") != "dumb"
-        self._lock = threading.RLock()
-        self._began = self._since = time.monotonic()
-        self._state = ""
-        self._drawn = False
-        self._closed = threading.Event()
+        self._live = live and is_terminal(sys.stderr)
+        self._began = time.monotonic()
+        self._state: StateLine | None = None
+        self._shares_the_terminal = False
 
     def __enter__(self) -> "Console":
         if self._live:
-            threading.Thread(target=self._tick, daemon=True).start()
+            from spark_volcano._job.output.spinner import StateLine
+
+            with contextlib.suppress(OSError, ValueError):
+                self._shares_the_terminal = os.path.sameopenfile(1, sys.stderr.fileno())
+            self._state = StateLine()
+            self._state.start()
         return self
 
     def __exit__(self, *_exception: object) -> None:
-        self._closed.set()
-        with self._lock:
-            self._erase()
+        state, self._state = self._state, None
+        if state:
+            with contextlib.suppress(OSError, ValueError):
+                state.stop()
 
     def progress(self, text: str) -> None:
         if routed(MESSAGES, text):
             return
-        state = text.partition(":")[0]
-        if state != self._state:
-            self._state, self._since = state, time.monotonic()
-        self._line(sys.stderr, f"[{describe_duration(time.monotonic() - self._began)}] {text}")
+        if state := self._state:
+            state.show(text.partition(":")[0])
+        self._say(f"[{describe_duration(time.monotonic() - self._began)}] {text}")
 
     def notice(self, text: str) -> None:
         if not routed(MESSAGES, text):
-            self._line(sys.stderr, text)
+            self._say(text)
 
     def output(self, line: str) -> None:
         if routed(DRIVER, line):
             return
-        if self._live and _is_terminal(sys.stdout):
-            self._line(sys.stdout, line)
-        else:  # A reader that stalls must not hold the lock, and so the job's steps.
+        if self._state and self._shares_the_terminal:
+            self._say(line)
+        else:  # A reader that stalls must not hold the terminal's lock, and so the job's steps.
             _write(sys.stdout, line + "\n")
 
-    def _line(self, stream: TextIO, text: str) -> None:
-        with self._lock:
-            self._erase()
-            _write(stream, text + "\n")
-
-    def _erase(self) -> None:
-        if self._drawn:
-            self._drawn = False
-            _write(sys.stderr, _ERASE)
-
-    def _tick(self) -> None:
-        for spoke in itertools.cycle("-\\|/"):
-            self._closed.wait(_TICK)
-            with self._lock:
-                if self._closed.is_set():
-                    return
-                if self._state:
-                    spent = describe_duration(time.monotonic() - self._since)
-                    width = shutil.get_terminal_size().columns - 1
-                    _write(sys.stderr, _ERASE + f"{spoke} {self._state} ({spent})"[:width])
-                    self._drawn = True
+    def _say(self, text: str) -> None:
+        if not (state := self._state):
+            _write(sys.stderr, text + "\n")
+            return
+        with contextlib.suppress(OSError, ValueError):  # The terminal may have gone.
+            state.print(text + "\n")
 
 
-def _is_terminal(stream: TextIO | None) -> bool:
-    return stream is not None and stream.isatty()
+def is_terminal(stream: TextIO | None) -> bool:
+    return stream is not None and stream.isatty() and os.environ.get("TERM") != "dumb"
 
 
 def _write(stream: TextIO | None, text: str) -> None:

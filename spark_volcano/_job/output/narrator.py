@@ -5,6 +5,7 @@ from spark_volcano._core import marks
 from spark_volcano._core.report import Reporter
 from spark_volcano._core.views import Pod
 from spark_volcano._errors import SparkVolcanoError
+from spark_volcano._job.output.ui import SPARK_UI, ui_command
 from spark_volcano._kube.client import Client
 from spark_volcano._protocol.starting import is_starting, start_trouble
 from spark_volcano._protocol.steps import Step
@@ -33,6 +34,7 @@ class Narrator:
     def tell(self, view: View, step: Step) -> float | None:
         """Returns when there will be more to say, if nothing else happens."""
         self.say(_introduce(view.driver) if view.driver else None)
+        self.say((ui := ui_command(view.driver)) and SPARK_UI + ui)
         self.say(step.notice)
         if step.progress and step.progress != self._progress:
             self._progress, self._reason = step.progress, None

@@ -1,0 +1,42 @@
+{{/* Running and waiting jobs need such an object, so it outlasts the release. */}}
+{{- define "spark-volcano.kept" -}}
+annotations: {helm.sh/resource-policy: keep}
+{{- end }}
+
+{{- define "spark-volcano.selector" -}}
+app.kubernetes.io/name: spark-volcano
+app.kubernetes.io/component: controller
+{{- end }}
+
+{{- define "spark-volcano.pod" -}}
+securityContext:
+  runAsNonRoot: true
+  runAsUser: 185
+  seccompProfile: {type: RuntimeDefault}
+volumes:
+  - {name: tmp, emptyDir: {}}
+{{- with .Values.image.pullSecrets }}
+imagePullSecrets:
+  {{- range . }}
+  - name: {{ quote . }}
+  {{- end }}
+{{- end }}
+{{- range $key, $value := pick .Values.controller "priorityClassName" "nodeSelector" "tolerations" }}
+{{- with $value }}
+{{ $key }}: {{ toJson . }}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{- define "spark-volcano.container" -}}
+{{- $fix := "image.repository is not set, and no image is published. Build the Containerfile, push it, and add --set image.repository=REGISTRY/spark-volcano." -}}
+image: {{ printf "%s:%s" (required $fix .Values.image.repository) (.Values.image.tag | default .Chart.AppVersion | toString) | quote }}
+imagePullPolicy: {{ .Values.image.pullPolicy }}
+resources: {{ toJson .Values.controller.resources }}
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: {drop: [ALL]}
+volumeMounts:
+  - {name: tmp, mountPath: /tmp}
+{{- end }}

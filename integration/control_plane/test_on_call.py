@@ -1,0 +1,76 @@
+"""An on-call's commands, with the rights of conf/on-call.yaml alone."""
+
+import json
+
+import pytest
+
+from integration.install import CHECKOUT
+
+
+@pytest.fixture
+def on_call(admin, scratch, namespace, jobs):
+    admin.apply_file(CHECKOUT / "conf" / "on-call.yaml")
+    namespace.create(
+        {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "on-call"}}
+    )
+    rbac = "rbac.authorization.k8s.io"
+    scratch.create(
+        {
+            "apiVersion": f"{rbac}/v1",
+            "kind": "ClusterRoleBinding",
+            "metadata": {"name": namespace.name},
+            "roleRef": {"apiGroup": rbac, "kind": "ClusterRole", "name": "spark-volcano-on-call"},
+            "subjects": [
+                {"kind": "ServiceAccount", "name": "on-call", "namespace": namespace.name}
+            ],
+        }
+    )
+    env = {"KUBECONFIG": str(namespace.kubeconfig_for("on-call"))}
+    return lambda *words: jobs.run(*words, env=env)
+
+
+def output(command):
+    assert command.wait() == 0, command.stderr
+    return command.stdout
+
+
+def test_a_job_is_watched_and_its_logs_are_read(on_call, jobs, add_node, kubelet, namespace):
+    job = jobs.submit({"spark.app.name": "Nightly load"}).reaches("queued")
+    watch, follow = on_call("status", "--watch", "--json"), on_call("logs", "-f", "Nightly load")
+    follow.says("the driver has not started")
+    namespace.wait(lambda: watch.stdout.endswith("\n"), "the first report")
+    assert on_call("logs", job.name).wait() == 64
+
+    add_node(cpu=3)
+    driver = job.reaches("running").driver()
+    kubelet.write_log(driver, "one\ntwo password=hunter2-x\nthree\n")
+    [second] = namespace.pods("spark-exec-id=2")
+    namespace.wait_for_phase(second["metadata"]["name"], "Running")
+    kubelet.write_log(second, "of the second\n")
+
+    application = driver["metadata"]["labels"]["spark-app-selector"]
+    assert output(on_call("logs", application, "--tail", "1")) == "three\n"
+    assert output(on_call("logs", job.name, "--executor", "2")) == "of the second\n"
+    assert on_call("logs", job.name, "--executor", "9").says("It has 1, 2")
+    namespace.wait(lambda: '"running"' in watch.stdout, "the change to be shown")
+    reports = [json.loads(line)["jobs"] for line in watch.stdout.splitlines()]
+    assert reports[0][0]["phase"] == "queued"
+    assert reports[-1][0]["applicationId"] == application
+    kubelet.end(driver)
+    lines = output(follow).splitlines()
+    assert (lines[-3], lines[-1], "hunter2" in lines[-2]) == ("one", "three", False)
+    assert job.wait() == 0
+    assert output(jobs.run("logs", "Nightly load", "--tail", "1")) == "three\n"
+
+
+def test_a_name_that_two_jobs_share_cancels_neither(on_call, jobs):
+    both = [jobs.submit({"spark.app.name": "twin"}) for _ in range(2)]
+    first, second = (job.reaches("queued") for job in both)
+
+    refused = on_call("cancel", "twin")
+
+    assert refused.wait() == 64
+    assert first.name in refused.stderr
+    assert second.name in refused.stderr
+    assert "is removed" in output(on_call("cancel", first.name))
+    assert output(on_call("explain", "twin")).startswith(second.name)

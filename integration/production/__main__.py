@@ -1,0 +1,12 @@
+"""Installs what `make test-production` needs. Its clusters' networks have no way out."""
+
+import sys
+
+from integration import install
+from integration.production import helm, prometheus
+from integration.production.karpenter import build
+
+try:
+    install.in_parallel(install.full, helm.program, prometheus.install, build.karpenter)
+except install.SetupError as error:
+    sys.exit(str(error))

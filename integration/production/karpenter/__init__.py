@@ -1,0 +1,1 @@
+"""The real Karpenter, with its simulated provider, beside the control-plane tier."""

@@ -1,0 +1,45 @@
+"""The line on a cluster that can grow."""
+
+from dataclasses import replace
+
+from spark_volcano._protocol.order import GROWING_PODS, order
+from spark_volcano._protocol.snapshot import Reason, Snapshot
+from tests.protocol.lines import NOW, cluster, gang, running
+
+FULL = [running("x", 8)]
+
+
+def hidden(gangs, setting, **growth):
+    places = order(Snapshot(NOW, gangs, cluster=replace(setting, **growth)))
+    return [places[each.key].hidden for each in gangs]
+
+
+def test_only_as_many_gangs_are_shown_as_their_queue_could_take():
+    gangs = [gang(f"g{n}", 4, age=-n, on="x") for n in range(3)] + [gang("b", 4, queue="b", on="x")]
+    setting = cluster(FULL, capability={"a": 17})
+
+    assert hidden(gangs, setting, may_grow=True) == [None, None, Reason.CAPABILITY, None]
+    assert hidden(gangs, setting) == [None] * 4
+
+
+def test_a_gang_that_may_evict_in_its_full_queue_is_shown():
+    gangs = [gang("urgent", 4, priority=1, on="x"), gang("usual", 4, on="x")]
+
+    shown = hidden(gangs, cluster(FULL, capability={"a": 8}), may_grow=True)
+
+    assert shown == [None, Reason.CAPABILITY]
+
+
+def test_a_cluster_that_grows_is_shown_more_gangs_but_not_all():
+    gangs = [gang(f"g{n}", 50, age=-n, on="x") for n in range(100)]
+
+    usual, wide = (hidden(gangs, cluster(FULL), is_growing=each) for each in (False, True))
+
+    assert wide.count(None) - usual.count(None) == GROWING_PODS // 50
+
+
+def test_they_do_not_pass_an_overdue_gang():
+    gangs = [gang("overdue", 8, age=99, overdue=True, on="x")]
+    gangs += [gang(f"g{n}", 40, age=-n, on="x") for n in range(5)]
+
+    assert hidden(gangs, cluster(FULL), is_growing=True) == [None, *[Reason.OVERDUE] * 5]

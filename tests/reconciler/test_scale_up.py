@@ -1,0 +1,140 @@
+"""What autoscalers get to see. integration/production/karpenter has the real one act on it."""
+
+import pytest
+
+from spark_volcano._core import marks
+from spark_volcano._core.times import format_time
+from spark_volcano._protocol.scale_up import ADVERTISING, FIRST_PAUSE
+
+FULL = "0/3 nodes are unavailable: 3 Insufficient cpu."
+TOO_LARGE = "spark.executor.instances=4 spark.executor.cores=7"
+
+
+@pytest.fixture
+def cloud(cluster):
+    cluster.api.patch("nodes", None, "a", {"spec": {"providerID": "cloud://a"}})
+    return cluster
+
+
+def fits_in_part(cluster, job, message=FULL):
+    verdict = {"type": "PodScheduled", "reason": "Schedulable", "message": "possibly"}
+    driver = job.leave_waiting(message).pods(marks.DRIVER)[0]
+    cluster.api.patch("pods", "ns", driver.name, {"status": {"conditions": [verdict]}})
+    cluster.settle()
+    return job
+
+
+def test_a_gang_that_fits_in_part_is_advertised_ever_less_often(cloud):
+    job = fits_in_part(cloud, cloud.submit())
+
+    seen = []
+    for _ in range(140):
+        cloud.run(1)
+        seen.append(job.group.is_advertised)
+
+    starts = [n for n in range(1, len(seen)) if seen[n] and not seen[n - 1]]
+    assert (len(starts), sum(seen)) == (3, 3 * ADVERTISING)
+    assert [starts[1] - starts[0], starts[2] - starts[1]] == [ADVERTISING + 30, ADVERTISING + 60]
+    assert not job.stored["spec"]["minTaskMember"]
+
+
+def test_not_where_no_autoscaler_can_be(cluster):
+    job = fits_in_part(cluster, cluster.submit())
+    cluster.run(FIRST_PAUSE + 1)
+
+    assert not job.group.is_advertised
+
+
+def test_one_who_may_not_list_nodes_expects_an_autoscaler(cluster):
+    job = fits_in_part(cluster, cluster.submit(by=cluster.user(reader=False)))
+    cluster.run(FIRST_PAUSE + 1)
+
+    assert job.group.is_advertised
+
+
+def test_not_while_the_rest_of_its_room_is_being_freed(cloud):
+    job = fits_in_part(cloud, cloud.submit(), "can be assigned to a, once resource is released")
+    cloud.run(FIRST_PAUSE + 1)
+
+    assert not job.group.is_advertised
+
+
+@pytest.mark.parametrize("event", ["bound", "detached", "gc"])
+def test_an_advert_is_withdrawn(cloud, event):
+    job = fits_in_part(cloud, cloud.submit(detaches=True))
+    cloud.run(FIRST_PAUSE + 1)
+    assert job.group.is_advertised
+    assert job.explain().cause != "missing-pods"
+
+    if event == "bound":
+        job.bind_gang()
+    elif event == "detached":
+        job.handle.interrupt()
+        cloud.settle()
+    else:
+        job.abandon()
+        cloud.run(ADVERTISING)
+        cloud.gc()
+
+    assert not job.group.is_advertised
+
+
+def test_an_advertised_gang_does_not_take_itself_for_held_back_by_its_share(cloud):
+    job = fits_in_part(cloud, cloud.submit())
+    cloud.submit("spark.volcano.queue=second", name="rival")
+    cloud.run(FIRST_PAUSE + 1)
+
+    job.leave_waiting("pod group is not ready")
+    cloud.run(5)
+
+    assert job.group.is_advertised
+    assert marks.HELD_BACK_LABEL not in job.group.labels
+
+
+def test_the_controller_ends_an_advert_as_soon_as_there_is_room(cloud):
+    cloud.leader()
+    job = fits_in_part(cloud, cloud.submit(TOO_LARGE))
+    cloud.run(FIRST_PAUSE + 1)
+    assert job.group.is_advertised
+
+    cloud.add("nodes", None, "d", status=cloud.api.get("nodes", None, "a")["status"])
+    cloud.settle()
+
+    assert not job.group.is_advertised
+
+
+def test_no_pod_of_a_gang_whose_queue_is_full_stays_unschedulable(cloud):
+    cloud.api.patch("queues", None, "default", {"spec": {"capability": {"cpu": "4"}}})
+    first, job = cloud.submit(name="first").run(), cloud.submit().leave_waiting(FULL)
+
+    cloud.leader()
+
+    assert job.group.is_hidden
+    assert [pod.verdict.reason for pod in job.pods()] == ["QueueFull"] * 3
+    assert job.explain().cause == "queue-full"
+    first.exit(0)
+    assert not job.group.is_hidden
+
+
+@pytest.mark.parametrize(
+    ("reason", "message", "widens"),
+    [
+        ("TriggeredScaleUp", "pod triggered scale-up", True),
+        ("Nominated", "Pod should schedule on: nodeclaim/x", True),
+        ("Nominated", "Pod should schedule on: nodeclaim/x, node/a", False),
+        ("NotTriggerScaleUp", "max node group size reached", False),
+    ],
+)
+def test_a_scale_up_widens_the_front_for_ten_minutes(cloud, reason, message, widens):
+    cloud.leader()
+    jobs = [cloud.submit("spark.executor.instances=33", name=f"j{n}").abandon() for n in range(4)]
+    assert sum(job.group.is_hidden for job in jobs) == 1
+
+    now = format_time(cloud.clock.now, "seconds")
+    cloud.add("events", "ns", "e", reason=reason, message=message, lastTimestamp=now)
+    cloud.run(1)
+
+    assert any(job.group.is_hidden for job in jobs) != widens
+    cloud.clock.now += 600
+    cloud.run(3)
+    assert any(job.group.is_hidden for job in jobs)
