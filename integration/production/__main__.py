@@ -7,6 +7,7 @@ from integration.production import helm, prometheus
 from integration.production.karpenter import build
 
 try:
-    install.in_parallel(install.full, helm.program, prometheus.install, build.karpenter)
+    install.in_parallel(install.full, helm.program, prometheus.install)
+    build.karpenter()  # After Volcano, since either build uses every core.
 except install.SetupError as error:
     sys.exit(str(error))
