@@ -1,7 +1,9 @@
-# The rights to see, follow and cancel any job. Bind it to your on-call's group.
+# The rights to see, follow and cancel jobs. Give your on-call a RoleBinding to it in each namespace
+# that runs jobs, and spark-volcano-reader of rbac-cluster.yaml. Do not bind it for the whole
+# cluster: whoever may patch a pod can run code with that pod's Secrets.
 #
-# It can create no pod, and reads no Secret or ConfigMap. So it sees no outcome of an ended job whose
-# driver is gone, and a job that it cancels leaves one only where the controller runs.
+# It reads no ConfigMap. So it sees no outcome of an ended job whose driver is gone, and a job that
+# it cancels leaves one only where the controller runs.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -17,11 +19,5 @@ rules:
     resources: [pods/log, namespaces]
     verbs: [get]
   - apiGroups: [""]
-    resources: [events, nodes, resourcequotas]
+    resources: [events, resourcequotas]
     verbs: [list, watch]
-  - apiGroups: [scheduling.volcano.sh]
-    resources: [queues]
-    verbs: [get, list, watch]
-  - apiGroups: [scheduling.k8s.io]
-    resources: [priorityclasses]
-    verbs: [get, list]

@@ -14,7 +14,7 @@ namespaces: []
 #   - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: data-engineers}
 # These may submit jobs in all those namespaces.
 submitters: []
-# These may see, follow and cancel any job, in any namespace.
+# These may see, follow and cancel any job there.
 onCall: []
 
 # Whether to create the classes of priority-classes.yaml.

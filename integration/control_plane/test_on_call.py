@@ -8,16 +8,16 @@ from integration.install import CHECKOUT
 
 
 @pytest.fixture
-def on_call(admin, scratch, namespace, jobs):
+def on_call(admin, namespace, jobs):
     admin.apply_file(CHECKOUT / "conf" / "on-call.yaml")
     namespace.create(
         {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "on-call"}}
     )
     rbac = "rbac.authorization.k8s.io"
-    scratch.create(
+    namespace.create(
         {
             "apiVersion": f"{rbac}/v1",
-            "kind": "ClusterRoleBinding",
+            "kind": "RoleBinding",
             "metadata": {"name": namespace.name},
             "roleRef": {"apiGroup": rbac, "kind": "ClusterRole", "name": "spark-volcano-on-call"},
             "subjects": [
@@ -35,7 +35,8 @@ def output(command):
 
 
 def test_a_job_is_watched_and_its_logs_are_read(on_call, jobs, add_node, kubelet, namespace):
-    job = jobs.submit({"spark.app.name": "Nightly load"}).reaches("queued")
+    job = jobs.submit({"spark.app.name": "Nightly load", "spark.redaction.regex": "pin"})
+    job.reaches("queued")
     watch, follow = on_call("status", "--watch", "--json"), on_call("logs", "-f", "Nightly load")
     follow.says("the driver has not started")
     namespace.wait(lambda: watch.stdout.endswith("\n"), "the first report")
@@ -43,7 +44,7 @@ def test_a_job_is_watched_and_its_logs_are_read(on_call, jobs, add_node, kubelet
 
     add_node(cpu=3)
     driver = job.reaches("running").driver()
-    kubelet.write_log(driver, "one\ntwo password=hunter2-x\nthree\n")
+    kubelet.write_log(driver, "one\ntwo pin=hunter2-x\nthree\n")
     [second] = namespace.pods("spark-exec-id=2")
     namespace.wait_for_phase(second["metadata"]["name"], "Running")
     kubelet.write_log(second, "of the second\n")
@@ -60,7 +61,7 @@ def test_a_job_is_watched_and_its_logs_are_read(on_call, jobs, add_node, kubelet
     lines = output(follow).splitlines()
     assert (lines[-3], lines[-1], "hunter2" in lines[-2]) == ("one", "three", False)
     assert job.wait() == 0
-    assert output(jobs.run("logs", "Nightly load", "--tail", "1")) == "three\n"
+    assert output(jobs.run("logs", "Nightly load", "--tail", "2")).splitlines() == lines[-2:]
 
 
 def test_a_name_that_two_jobs_share_cancels_neither(on_call, jobs):

@@ -194,14 +194,47 @@ def test_placeholders_pass_the_restricted_level_with_their_executors(
     add_node(cpu=3)
     level = {"pod-security.kubernetes.io/enforce": "restricted"}
     namespace.patch("namespaces", namespace.name, {"metadata": {"labels": level}})
-    assert "Set that securityContext in the pod template" in refused()[0]
+    assert "in the pod template, with runAsUser: 185" in refused()[0]
 
     context = {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}
     spec = {
         "securityContext": {"runAsNonRoot": True, "seccompProfile": {"type": "RuntimeDefault"}},
         "containers": [{"name": "spark", "securityContext": context}],
     }
-    assert jobs.submit(template(tmp_path, spec, "driver", "executor"), runSeconds=0).wait() == 0
+    by_name = jobs.submit(template(tmp_path, spec, "driver", "executor"), runSeconds=0)
+    assert by_name.wait() == 0
+    assert "Each driver and executor pod has runAsNonRoot and no runAsUser" in by_name.stderr
+
+    path = CHECKOUT / "podtemplates" / "restricted.yaml"
+    conf = {f"spark.kubernetes.{role}.podTemplateFile": path for role in ("driver", "executor")}
+    shipped = jobs.submit(conf, runSeconds=0)
+    assert shipped.wait() == 0
+    assert "runAsUser" not in shipped.stderr
+
+
+def test_the_rights_that_only_some_jobs_need(jobs, refused, namespace, add_node):
+    add_node(cpu=3)
+    keytab = {"spark.kerberos.principal": "etl@EXAMPLE", "spark.kerberos.keytab": __file__}
+    (line,) = refused(keytab)
+    assert "You may not create, patch secrets" in line
+    assert "Kerberos keytab" in line
+    in_the_image = jobs.submit(keytab | {"spark.kerberos.keytab": "local:///k"}, runSeconds=0)
+    assert in_the_image.wait() == 0
+
+    namespace.delete("rolebindings", "spark-driver")
+    volume = "spark.kubernetes.driver.volumes.persistentVolumeClaim.data."
+    options = {"claimName": "OnDemand", "storageClass": "fast", "sizeLimit": "1Gi"}
+    claim = {f"{volume}options.{key}": value for key, value in options.items()}
+    (line,) = refused(claim | {f"{volume}mount.path": "/data"})
+    assert "You may not create, patch persistentvolumeclaims" in line
+    assert "the driver's volume data" in line
+
+
+@pytest.mark.parametrize(("name", "warns"), [("spark-low", True), ("spark-background", False)])
+def test_a_class_for_which_no_node_is_added(jobs, name, warns):
+    job = jobs.submit({"spark.volcano.priorityClassName": name}).reaches("queued")
+
+    assert ("Cluster Autoscaler adds no node" in job.stderr) == warns
 
 
 def test_the_handover_class_is_optional_and_never_lowers(jobs, add_node):

@@ -12,6 +12,7 @@ from integration.production.helm import CHART, HelmError, helm, render
 IMAGE = {"image": {"repository": "spark-volcano"}}
 PLAIN = ("controller", "controller-deployment", "on-call", "priority-classes", "rbac-cluster")
 GROUP = {"apiGroup": "rbac.authorization.k8s.io", "kind": "Group", "name": "true: #1"}
+ON_CALL = GROUP | {"name": "on-call"}
 
 
 def by_name(objects):
@@ -60,7 +61,7 @@ def test_every_value_is_honoured():
         "controller": controller,
         "namespaces": ["team"],
         "submitters": [GROUP],
-        "onCall": [GROUP],
+        "onCall": [ON_CALL],
         "priorityClasses": False,
         **{
             name: {"enabled": True, "labels": {"release": name}}
@@ -89,8 +90,9 @@ def test_every_value_is_honoured():
     )
     for name in ("spark-submitter", "spark-driver"):
         assert GROUP in found["RoleBinding", name]["subjects"]
-    for name in ("spark-volcano-reader", "spark-volcano-on-call"):
-        assert GROUP in found["ClusterRoleBinding", name]["subjects"]
+    assert found["ClusterRoleBinding", "spark-volcano-reader"]["subjects"][1:] == [GROUP, ON_CALL]
+    assert found["RoleBinding", "spark-volcano-on-call"]["subjects"] == [ON_CALL]
+    assert ("ClusterRoleBinding", "spark-volcano-on-call") not in found
     assert "PriorityClass" not in {kind for kind, _ in found}
     monitor, service = (
         found["ServiceMonitor", "spark-volcano"],

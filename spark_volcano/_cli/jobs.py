@@ -75,8 +75,7 @@ def attach_command(argv: Sequence[str]) -> int:
             f"The group of {job.name} is gone. Remove its pods with `spark-volcano cancel`."
         )
     with Console() as console:
-        masks = not isinstance(job.group, Group) or job.group.record.mask_log
-        reporter = Masked(console, job.redactor, log=masks)
+        reporter = Masked(console, job.redactor, log=job.masks_log)
         attach = reporter.text(shlex.join(["spark-volcano", "attach", *argv]))
         handle = JobHandle(client, (namespace, job.name), reporter, attach=attach)
         with reporter.errors(), handle.guard(detaches=True):

@@ -36,8 +36,7 @@ def logs_command(argv: Sequence[str]) -> int:
         raise InputError(f"--tail {flags.tail}: give a number of lines, from 0 up.")
     client, namespace = locate(flags)
     job = find_job(client, namespace, flags.name)
-    masks = not isinstance(job.group, Group) or job.group.record.mask_log
-    redactor, said = job.redactor, False
+    redactor, masks, said = job.redactor, job.masks_log, False
     while not (pod := _started_pod(client, namespace, job, flags.executor)):
         whose = "the driver" if flags.executor is None else f"executor {flags.executor}"
         waiting = f"In job {job.name}, {whose} has not started"

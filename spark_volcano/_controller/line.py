@@ -11,6 +11,7 @@ from spark_volcano._core.marks import Object
 from spark_volcano._core.placement import Node
 from spark_volcano._core.views import Key
 from spark_volcano._diagnosis import autoscalers, queues
+from spark_volcano._diagnosis.permissions import check_rights
 from spark_volcano._errors import WRONG_SHAPE, ClusterError
 from spark_volcano._kube.client import ApiError, Client
 from spark_volcano._kube.informer import Informer
@@ -60,6 +61,7 @@ class Line:
         self._holders: dict[Key | str, Holder] = {}
         self._held_back: list[HeldBack] = []
         self._due = self._rested = self._scaled_up = 0.0
+        self._may_grow = False
         self._scale_ups: list[Informer[float]] | None = None
 
     def start(self) -> None:
@@ -98,44 +100,50 @@ class Line:
             return None
         if now < self._rested:
             return self._rested
-        if self._catch_up(now) or now >= self._due:
+        if (changed := self._catch_up(now)) or now >= self._due:
             gangs = list(self._gangs.values())
+            if changed and gangs:
+                self._look_for_autoscalers()
             cluster = dataclasses.replace(
                 self._cluster,
                 holders=list(self._holders.values()),
-                may_grow=bool(gangs) and self._may_grow(),
+                may_grow=self._may_grow,
                 is_growing=now < self._scaled_up + _GROWING,
             )
             places = order(Snapshot(now, gangs, self._held_back, cluster, last)) if gangs else {}
             self._cache.line = places
             # Those to hide first, so that Volcano never sees both.
-            changed = (key for key, place in places.items() if place != last.get(key))
-            for key in sorted(changed, key=lambda key: not places[key].hidden):
+            moved = (key for key, place in places.items() if place != last.get(key))
+            for key in sorted(moved, key=lambda key: not places[key].hidden):
                 self._wake(key)
             self._due = min([now + TICK, *(each.until for each in self._held_back)])
         self._rested = now + 3 * (self._client.now() - now)
         return self._due if self._gangs else None
 
-    def _may_grow(self) -> bool:
-        """Once it may, the autoscalers' Events are watched."""
+    def _look_for_autoscalers(self) -> None:
+        """Once there may be one, its Events are watched."""
 
         def on_event(at: float, _deleted: bool) -> None:
             if at > self._scaled_up:
                 self._scaled_up, self._due = at, 0.0
                 self._wake(KEY)
 
-        if (may_grow := self._cache.may_grow()) and self._scale_ups is None:
-            read, fail = autoscalers.scaled_up_at, self._cache.fail
-            self._scale_ups = [
-                Informer(self._client, EVENTS, self._namespace, read, on_event, fail, fields=fields)
-                for fields in map("reason={}".format, autoscalers.SCALE_UP_REASONS)
-            ]
-            try:
-                for informer in self._scale_ups:
-                    informer.start()
-            except ClusterError as error:
-                _LOG.warning("Scale-ups cannot be watched, so a burst may need several: %s", error)
-        return may_grow
+        self._may_grow = self._cache.may_grow()
+        if not self._may_grow or self._scale_ups is not None:
+            return
+        self._scale_ups, client = [], self._client
+        read, fail = autoscalers.scaled_up_at, self._cache.fail
+        try:
+            if any(check_rights(client, self._namespace or "", {"events": ("list", "watch")})):
+                raise ClusterError("apply `spark-volcano files controller.yaml` again")
+            for fields in map("reason={}".format, autoscalers.SCALE_UP_REASONS):
+                events = Informer(
+                    client, EVENTS, self._namespace, read, on_event, fail, fields=fields
+                )
+                self._scale_ups.append(events)
+                events.start()
+        except ClusterError as error:
+            _LOG.warning("Scale-ups cannot be watched, so a burst may need several: %s", error)
 
     def _catch_up(self, now: float) -> bool:
         """Whether anything has changed that bears on the order."""

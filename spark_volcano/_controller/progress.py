@@ -12,7 +12,7 @@ from spark_volcano._core.views import Key, Pod
 from spark_volcano._protocol.outcome import Outcome
 from spark_volcano._protocol.state import Group, Stage
 from spark_volcano._protocol.steps import Delete, Swap
-from spark_volcano._protocol.view import View
+from spark_volcano._protocol.view import Handover, View
 from spark_volcano._reconciler.cache import Cache
 from spark_volcano._reconciler.reconciler import Pass
 
@@ -108,8 +108,12 @@ class Progress:
     def _count_handover(self, done: Pass, group: Group) -> None:
         action, waiting = done.step.action, done.view.waiting_executors
         if isinstance(action, Swap):
-            bound = self._cache.seen(group.key).bound
-            self._metrics.swaps.inc(sum(pod.uid in bound for pod in waiting))
+            seen = self._cache.seen(group.key)
+            self._metrics.swaps.inc(swapped := sum(pod.uid in seen.bound for pod in waiting))
+            if seen.handover is Handover.RELEASE:  # It was refused half way.
+                left = {pod.uid for pod in self._cache.pods.get(group.key)}
+                freed = sum(pod.uid not in left for pod in done.view.placeholders)
+                self._metrics.fallbacks.inc(max(0, freed - swapped))
         elif isinstance(action, Delete) and group.stage not in _WAITING:
             freed = sum(pod.role == marks.PLACEHOLDER and pod.holds_room for pod in action.pods)
             self._metrics.fallbacks.inc(min(freed, len(waiting)))

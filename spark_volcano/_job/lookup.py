@@ -11,6 +11,7 @@ from spark_volcano._errors import InputError
 from spark_volcano._kube.client import Client
 from spark_volcano._kube.resources import POD_GROUPS, PODS
 from spark_volcano._protocol.outcome import Ending, Outcome, driver_outcome
+from spark_volcano._protocol.record import Record
 from spark_volcano._protocol.state import Group
 from spark_volcano._reconciler.cache import selector
 from spark_volcano._reconciler.history import EndedJob, History
@@ -37,7 +38,16 @@ class Found:
 
     @property
     def redactor(self) -> Redactor:
-        return self.group.record.redactor if isinstance(self.group, Group) else Redactor({})
+        rule = self._facts and self._facts.redaction
+        return Redactor({"spark.redaction.regex": str(rule)} if rule else {})
+
+    @property
+    def masks_log(self) -> bool:
+        return not self._facts or self._facts.mask_log
+
+    @property
+    def _facts(self) -> Record | EndedJob | None:
+        return self.group.record if isinstance(self.group, Group) else self.kept
 
     def require_ours(self, verb: str) -> None:
         # The pods of a rendered job have our label too, but are in the group of Spark's own step.

@@ -70,8 +70,11 @@ class Census:
         executor = next((pod.placement for pod in (*view.placeholders, *view.executors)), None)
         if record.placeholder and not executor:
             executor = Placement.of(record.placeholder_pod["spec"])
+        # In client mode, dynamic allocation can shrink a gang while it waits.
+        is_exact = record.cluster_mode or group.stage is not Stage.QUEUED
+        executors = record.executors if is_exact else min(record.executors, group.min_member)
         roles = (
-            (marks.EXECUTOR, record.executors, executor),
+            (marks.EXECUTOR, executors, executor),
             (marks.DRIVER, int(record.cluster_mode), driver and driver.placement),
         )
         needs = tuple(
@@ -95,6 +98,7 @@ class Census:
             max_runtime=record.max_runtime or math.inf,
             keeps_placeholders=bool(view.quotas) or not record.placeholder,
             is_pinned=record.priority is None,
+            may_evict=not any(pod.never_preempts for pod in view.pods),
         )
 
     def _nodes_for(self, placement: Placement | None) -> frozenset[str]:

@@ -157,6 +157,8 @@ def report_held_back(view: View, group: Group) -> Step:
         if end and (group.stage is not Stage.RUNNING or is_below_floor(view, group)):
             return Step(wake_at=end)
         return Step(Patch(labels={marks.HELD_BACK_LABEL: None}))
+    if not group.is_advertised and view.now < group.advert.at + FIRST_PAUSE:
+        return Step(wake_at=group.advert.at + FIRST_PAUSE)
     # A queue that runs something has its share in use, and gets more as that ends.
     if not pods or not view.has_rivals or (group.stage is Stage.QUEUED and view.queue_is_busy):
         return Step()

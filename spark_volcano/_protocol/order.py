@@ -16,6 +16,8 @@ FRONT_GANGS, FRONT_PODS = 2, 64
 """The front of a queue is that many gangs, or more as long as they have no more pods than this."""
 GROWING_PODS = 1000
 """While the cluster grows, gangs of that many more pods are shown, so that one scale-up will do."""
+BUYING = 600.0
+"""Seconds in which an autoscaler brings a gang's nodes, if it ever does."""
 ROTATION = 300.0
 """Seconds for which one gang behind the front is shown, in case the estimate wrongs it."""
 DOUBT = 60.0
@@ -96,7 +98,9 @@ def _by_room(snapshot: Snapshot, cluster: Cluster) -> dict[Key, Place]:
         if not (is_front or is_extra):
             place = Place(Reason.DEPTH) if gang.keeps_placeholders else _BEHIND
         elif capability.has_room_for(gang):
-            capability.take(gang)
+            place = dataclasses.replace(place, buying_since=last.buying_since or now)
+            if now < (last.buying_since or now) + BUYING:  # Else it would block its queue for good.
+                capability.take(gang)
             more_pods -= gang.shape.pods * is_extra
         else:
             place = _capped(place, gang, cluster)

@@ -27,6 +27,8 @@ class Gang:
     """They hold its part of a namespace's quota."""
     is_pinned: bool = False
     """Its submitter is of the first release, and would undo all but the first two rules."""
+    may_evict: bool = True
+    """By the policy of its priority class."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,6 +104,8 @@ class Place:
     """Since when it has been shown with room, by the estimate, and has not started."""
     is_capped: bool = False
     """Its queue's capability has no room for it, once the gangs ahead of it have theirs."""
+    buying_since: float | None = field(default=None, compare=False)
+    """Since when it has had no room, and its queue's capability has had room for it."""
 
 
 @dataclass(frozen=True)

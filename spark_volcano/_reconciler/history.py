@@ -43,6 +43,8 @@ class EndedJob:
     waited: float
     driver_pod: str | None = None
     application_id: str | None = None
+    redaction: str | None = None
+    mask_log: bool = True
 
 
 class History:
@@ -74,6 +76,8 @@ class History:
             waited=group.time_waited(now),
             driver_pod=driver.name if driver else None,
             application_id=application_id,
+            redaction=record.redaction,
+            mask_log=record.mask_log,
         )
         self.add(job, group.backend, replace=replace)
 

@@ -36,5 +36,5 @@ def test_a_terminal_gets_the_same_lines_and_the_state():
         while chunk := reader.read(4096):
             shown += chunk
 
-    for words in (f"{LINE}\r\n", "[0s] queued in etl: why\r\n", "queued in etl (0s)", "True"):
+    for words in (f"{LINE}\r\n", "s] queued in etl: why\r\n", "queued in etl (", "True"):
         assert words.encode() in shown

@@ -113,7 +113,7 @@ def test_fallbacks_and_refusals_are_counted(cluster):
 
     read = reading(process)
     assert read("swaps_total") == 0
-    assert read("swap_fallbacks_total") > 0
+    assert read("swap_fallbacks_total") == 2
     assert (read("api_errors_total", code="403") > 0, read("api_errors_total", code="4xx")) == (
         True,
         0,

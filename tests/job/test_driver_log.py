@@ -51,7 +51,9 @@ def server(monkeypatch):
 def drained(server, tmp_path):
     access = Access(f"http://127.0.0.1:{server.server_port}", str(tmp_path / "none"))
     shown = []
-    log = driver_log.DriverLog(connect(access), DRIVER, SimpleNamespace(output=shown.append))
+    log = driver_log.DriverLog(
+        connect(access), DRIVER, SimpleNamespace(output=shown.append, notice=print)
+    )
     assert server.followed.wait(20)
     log.drain(unless=lambda: False)
     return shown

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from spark_volcano._protocol.order import GROWING_PODS, order
+from spark_volcano._protocol.order import BUYING, GROWING_PODS, order
 from spark_volcano._protocol.snapshot import Reason, Snapshot
 from tests.protocol.lines import NOW, cluster, gang, running
 
@@ -22,12 +22,25 @@ def test_only_as_many_gangs_are_shown_as_their_queue_could_take():
     assert hidden(gangs, setting) == [None] * 4
 
 
-def test_a_gang_that_may_evict_in_its_full_queue_is_shown():
-    gangs = [gang("urgent", 4, priority=1, on="x"), gang("usual", 4, on="x")]
+def test_gangs_that_may_evict_in_their_full_queue_are_shown_as_far_as_that_would_do():
+    gangs = [gang("never", 4, priority=2, on="x", may_evict=False)]
+    gangs += [gang(f"urgent-{n}", 4, priority=1, age=-n, on="x") for n in range(3)]
 
     shown = hidden(gangs, cluster(FULL, capability={"a": 8}), may_grow=True)
 
-    assert shown == [None, Reason.CAPABILITY]
+    assert shown == [Reason.CAPABILITY, None, None, Reason.CAPABILITY]
+
+
+def test_a_gang_that_gets_no_nodes_does_not_keep_its_queues_capability_for_good():
+    gangs = [gang("no such node", 33, age=1, on=""), gang("next", 29, on="x")]
+    setting = replace(cluster(capability={"a": 40}), may_grow=True)
+
+    places, seen = {}, []
+    for later in (0, BUYING - 1, BUYING):
+        places = order(Snapshot(NOW + later, gangs, cluster=setting, last=places))
+        seen.append([places[each.key].hidden for each in gangs])
+
+    assert seen == [[None, Reason.CAPABILITY]] * 2 + [[None, None]]
 
 
 def test_a_cluster_that_grows_is_shown_more_gangs_but_not_all():

@@ -5,6 +5,7 @@ import pytest
 from spark_volcano._core import marks
 from spark_volcano._core.times import format_time
 from spark_volcano._protocol.scale_up import ADVERTISING, FIRST_PAUSE
+from tests.fake.api_server import Process
 
 FULL = "0/3 nodes are unavailable: 3 Insufficient cpu."
 TOO_LARGE = "spark.executor.instances=4 spark.executor.cores=7"
@@ -89,6 +90,47 @@ def test_an_advertised_gang_does_not_take_itself_for_held_back_by_its_share(clou
 
     assert job.group.is_advertised
     assert marks.HELD_BACK_LABEL not in job.group.labels
+
+
+def test_after_an_advert_it_does(cloud):
+    job = fits_in_part(cloud, cloud.submit().admit())
+    cloud.submit("spark.volcano.queue=second", name="rival").admit()
+    cloud.run(FIRST_PAUSE + ADVERTISING + 0.5)
+    assert not job.group.is_advertised
+
+    job.leave_waiting("pod group is not ready, 3 Pending")
+    cloud.run(3)
+
+    assert marks.HELD_BACK_LABEL in job.group.labels
+
+
+def test_a_session_that_has_shrunk_counts_against_its_queue_at_its_new_size(cloud):
+    cloud.api.patch("queues", None, "default", {"spec": {"capability": {"cpu": "6"}}})
+    cloud.leader()
+    cloud.submit(name="first").run()
+    keys = ("enabled=true", "shuffleTracking.enabled=true", "minExecutors=5")
+    dynamic = " ".join(f"spark.dynamicAllocation.{each}" for each in keys)
+    job = cloud.submit(f"--deploy-mode client {dynamic}")
+    for pod in job.pods()[2:]:
+        cloud.api.delete("pods", "ns", pod.name)
+
+    cloud.run(30)
+
+    assert (job.group.min_member, job.group.is_hidden) == (2, False)
+
+
+def test_a_controller_that_may_not_watch_events_says_so_and_does_not_try(cloud, caplog):
+    rules = cloud.as_controller().rules
+    older = [(scope, rule) for scope, rule in rules if rule["resources"] != ["events"]]
+    older.append((None, {"apiGroups": [""], "resources": ["events"], "verbs": ["create", "list"]}))
+    cloud.as_controller = lambda: Process(cloud.api, older)
+    cloud.leader()
+    cloud.submit()
+
+    cloud.run(30)
+
+    assert caplog.text.count("Scale-ups cannot be watched") == 1
+    assert not [each for each in cloud.api.requests if each.status == 403]
 
 
 def test_the_controller_ends_an_advert_as_soon_as_there_is_room(cloud):

@@ -23,7 +23,7 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: spark-volcano-reader}
 subjects:
   - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:serviceaccounts"}
-  {{- range $.Values.submitters }}
+  {{- range concat .Values.submitters .Values.onCall }}
   - {{ toJson . }}
   {{- end }}
 {{- range .Values.namespaces }}

@@ -13,20 +13,17 @@ rules:
     resources: [pods/log, namespaces]
     verbs: [get]
   - apiGroups: [""]
-    resources: [events, nodes, resourcequotas]
+    resources: [events, resourcequotas]
     verbs: [list, watch]
-  - apiGroups: [scheduling.volcano.sh]
-    resources: [queues]
-    verbs: [get, list, watch]
-  - apiGroups: [scheduling.k8s.io]
-    resources: [priorityclasses]
-    verbs: [get, list]
-{{- with .Values.onCall }}
+{{- if .Values.onCall }}
+{{- range .Values.namespaces }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
+kind: RoleBinding
 metadata:
   name: spark-volcano-on-call
+  namespace: {{ quote . }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: spark-volcano-on-call}
-subjects: {{ toJson . }}
+subjects: {{ toJson $.Values.onCall }}
+{{- end }}
 {{- end }}

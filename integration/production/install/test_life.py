@@ -112,6 +112,8 @@ def release(admin, namespace, spark_env, tmp_path):
 def test_a_submitted_and_an_adopted_job_outlast_an_upgrade(release, namespace, tmp_path):
     replay, before = Replay(namespace), release.replicas()
     submitted = release.start_until_told()
+    [row] = json.loads(release.run("spark-volcano", "status", "--json"))["jobs"]
+    assert row["ui"] == f"kubectl port-forward -n {namespace.name} {row['driverPod']} 4040"
     (keys := tmp_path / "adopt.conf").write_text(
         release.run("spark-volcano", "files", "adopt.conf")
     )
