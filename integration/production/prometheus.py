@@ -12,15 +12,23 @@ import yaml
 from integration.cluster.control_plane import LOOPBACK, free_ports
 from integration.cluster.program import Program, flags
 from integration.cluster.waiting import wait_for
-from integration.install import CACHE, CHECKOUT, conda_create, digest, ensure_directory
+from integration.install import CACHE, CHECKOUT, Shell, ensure_directory
 
-PACKAGE = "prometheus=2.34.0"
-PREFIX = CACHE / f"prometheus-{digest(PACKAGE)}"
+_UNPACKED = CACHE / "prometheus"
+PREFIX = _UNPACKED / "usr"
 RULES = CHECKOUT / "conf" / "chart" / "files" / "alerts.yaml"
 
 
 def install() -> None:
-    ensure_directory(PREFIX, "Prometheus", lambda shell: conda_create(shell, PREFIX, [PACKAGE]))
+    """Debian's has promtool. It is only unpacked: to install it would start a service."""
+
+    def fill(shell: Shell) -> None:
+        _UNPACKED.mkdir()
+        shell.run("apt-get", "update")
+        shell.run("apt-get", "download", "prometheus", cwd=_UNPACKED)
+        shell.run("dpkg-deb", "--extract", *_UNPACKED.glob("*.deb"), _UNPACKED)
+
+    ensure_directory(_UNPACKED, "Prometheus", fill)
 
 
 class Prometheus:

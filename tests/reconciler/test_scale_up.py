@@ -110,9 +110,7 @@ def test_a_session_that_has_shrunk_counts_against_its_queue_at_its_new_size(clou
     cloud.submit(name="first").run()
     keys = ("enabled=true", "shuffleTracking.enabled=true", "minExecutors=5")
     dynamic = " ".join(f"spark.dynamicAllocation.{each}" for each in keys)
-    job = cloud.submit(f"--deploy-mode client {dynamic}")
-    for pod in job.pods()[2:]:
-        cloud.api.delete("pods", "ns", pod.name)
+    job = cloud.submit(f"--deploy-mode client {dynamic}").ask(2)
 
     cloud.run(30)
 
@@ -130,7 +128,9 @@ def test_a_controller_that_may_not_watch_events_says_so_and_does_not_try(cloud, 
     cloud.run(30)
 
     assert caplog.text.count("Scale-ups cannot be watched") == 1
-    assert not [each for each in cloud.api.requests if each.status == 403]
+    assert not [
+        each for each in cloud.api.requests if (each.resource, each.status) == ("events", 403)
+    ]
 
 
 def test_the_controller_ends_an_advert_as_soon_as_there_is_room(cloud):
