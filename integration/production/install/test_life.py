@@ -36,6 +36,10 @@ class Release:
         pods = self.admin.list("pods", "app.kubernetes.io/component=controller", NAMESPACE)
         return [pod for pod in pods if "deletionTimestamp" not in pod["metadata"]]
 
+    def logs(self):
+        names = (pod["metadata"]["name"] for pod in self.replicas())
+        return "\n".join(self.admin.log(name, namespace=NAMESPACE) for name in names)
+
     def prometheus(self, directory):
         return prometheus(directory, [f"{p['status']['podIP']}:8080" for p in self.replicas()])
 
@@ -103,9 +107,10 @@ def release(admin, namespace, spark_env, tmp_path):
         # The test cluster has applied the cluster-wide plain manifests.
         release.helm("install", RELEASE, CHART, "--take-ownership", tag="old")
         release.env["KUBECONFIG"] = str(namespace.kubeconfig_for())
+        # The last test's Lease must lapse first.
+        admin.wait(lambda: "Leading" in release.logs(), "a leader", 40)
         yield release
-        for pod in admin.list("pods", namespace=NAMESPACE):
-            print(admin.log(pod["metadata"]["name"], namespace=NAMESPACE))
+        print(release.logs())
         release.helm("uninstall", RELEASE, "--ignore-not-found", "--no-hooks")
 
 
