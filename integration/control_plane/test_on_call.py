@@ -40,7 +40,7 @@ def test_a_job_is_watched_and_its_logs_are_read(on_call, jobs, add_node, kubelet
     watch, follow = on_call("status", "--watch", "--json"), on_call("logs", "-f", "Nightly load")
     follow.says("the driver has not started")
     namespace.wait(lambda: watch.stdout.endswith("\n"), "the first report")
-    assert on_call("logs", job.name).wait() == 64
+    assert on_call("logs", job.name).wait() == 2
 
     add_node(cpu=3)
     driver = job.reaches("running").driver()
@@ -70,7 +70,7 @@ def test_a_name_that_two_jobs_share_cancels_neither(on_call, jobs):
 
     refused = on_call("cancel", "twin")
 
-    assert refused.wait() == 64
+    assert refused.wait() == 2
     assert first.name in refused.stderr
     assert second.name in refused.stderr
     assert "is removed" in output(on_call("cancel", first.name))

@@ -203,7 +203,8 @@ def test_explain_names_the_queue_that_the_room_is_guaranteed_to(
     jobs, add_node, add_queue, namespace
 ):
     add_node(cpu=8)
-    owner, queue = add_queue(guarantee={"resource": {"cpu": "6"}}), add_queue()
+    six = {"cpu": "6"}
+    owner, queue = add_queue(guarantee={"resource": six}, deserved=six), add_queue()
     namespace.create(foreign_group("large", queue=queue, minResources={"cpu": "3"}))
     namespace.create(member("large-0", "large", resources={"cpu": 3}))
 
