@@ -77,6 +77,10 @@ class Karpenter:
 
         wait_for(is_gone, "Karpenter's nodes to go", 60)
         self._admin.delete("kwoknodeclasses", "default")
+        for event in self._admin.list("events"):
+            if event["reason"] == "Nominated":  # The next controller would widen its front for it.
+                metadata = event["metadata"]
+                self._admin.delete("events", metadata["name"], metadata["namespace"])
 
 
 @contextmanager
