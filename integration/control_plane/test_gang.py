@@ -33,6 +33,23 @@ def test_a_gang_with_room_for_all_but_one_holds_nothing(jobs, add_node, namespac
     assert job.wait() == 0
 
 
+@pytest.mark.parametrize(("driver", "executor", "nodes"), [(1, 3, (1, 3.9, 3.9)), (3, 1, (2, 3.9))])
+def test_a_gang_starts_on_nodes_that_are_cut_to_its_size(
+    jobs, add_node, namespace, driver, executor, nodes
+):
+    """The smaller pods are the older. By itself Volcano would put them on the large nodes."""
+    conf = {"spark.driver.cores": driver, "spark.executor.cores": executor}
+    job = jobs.submit(conf, startSeconds=1.5).reaches("queued")
+    if driver < executor:
+        namespace.holds(lambda: len(job.pods()) == 3, "the driver ages", 1)
+        namespace.delete_all("pods", "spark-volcano/role=placeholder")
+
+    for cpu in nodes:
+        add_node(cpu=str(cpu))
+
+    job.reaches("running", 20)
+
+
 def ten_jobs_beside_a_tainted_pool(jobs, add_node, conf):
     """They are all in line before the usable nodes come, as on a cluster that was busy."""
     for _ in range(2):

@@ -123,8 +123,8 @@ def make_pod(conf, role, app_id, template):
         volume = {"name": f"{secret}-volume"}
         spec.setdefault("volumes", []).append(volume | {"secret": {"secretName": secret}})
         own.setdefault("volumeMounts", []).append(volume | {"mountPath": path})
-    selector = "spark.kubernetes.node.selector."
-    spec["nodeSelector"] = spec.get("nodeSelector", {}) | under(conf, selector)
+    for selector in ("spark.kubernetes.node.selector.", f"spark.kubernetes.{role}.node.selector."):
+        spec["nodeSelector"] = spec.get("nodeSelector", {}) | under(conf, selector)
     for kind in ("label", "annotation"):
         given = under(conf, f"spark.kubernetes.{role}.{kind}.")
         expanded = {key: value.replace("{{APP_ID}}", app_id) for key, value in given.items()}

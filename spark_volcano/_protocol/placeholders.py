@@ -54,6 +54,8 @@ _ANNOTATIONS = {
     "karpenter.sh/do-not-disrupt": "true",
     "linkerd.io/inject": "disabled",
 }
+_FIRST, _LAST = ({"volcano.sh/task-priority": str(each)} for each in (2**31 - 1, -(2**31)))
+"""Volcano places a gang's pods one by one, and never moves one to make room for the next."""
 _ACTED_ON = re.compile(
     r"^spark-(app|exec|role$|version$|volcano/)|inject|^(gke-gcsfuse|prometheus\.io)/"
     r"|(^|\.)(sparkoperator\.k8s\.io|volcano\.sh|kueue\.x-k8s\.io|istio\.io|linkerd\.io|dapr\.io"
@@ -89,9 +91,10 @@ def placeholder_for(
         "restartPolicy": "Always",  # It holds its room even where the image has no `sleep`.
         "terminationGracePeriodSeconds": 0,
     }
+    turn = _LAST if _is_harder_to_place(driver["spec"], source) else _FIRST
     metadata = {
         "labels": own | _LABELS,
-        "annotations": {marks.VOLCANO_GROUP_ANNOTATION: group} | _ANNOTATIONS,
+        "annotations": {marks.VOLCANO_GROUP_ANNOTATION: group} | _ANNOTATIONS | turn,
     }
     pod: Object = copy.deepcopy(
         {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
@@ -172,6 +175,15 @@ def inheritance(executor: Object) -> tuple[dict[str, str], dict[str, str]]:
         for field in ("labels", "annotations")
     )
     return {key: labels[key] for key in labels if key not in apart}, notes
+
+
+def _is_harder_to_place(one: Object, other: Object) -> bool:
+    """By their node selectors, or where those are the same, by size."""
+    mine, theirs = ((spec.get("nodeSelector") or {}).items() for spec in (one, other))
+    if mine != theirs:
+        return mine > theirs
+    large, small = pod_requests(one), pod_requests(other)
+    return large != small and all(large.get(name, 0) >= small[name] for name in small)
 
 
 def _sized(placeholder: Object, requests: Resources, limits: Resources) -> Object:
