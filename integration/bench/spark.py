@@ -68,7 +68,8 @@ class Application:
 
     @property
     def exit_code(self) -> int | None:
-        return self.played and self.played.exit_code
+        """None too for a driver that was deleted just as it meant to exit."""
+        return self.played.exit_code if self.played and self.played.ended else None
 
     @property
     def ended(self) -> float | None:

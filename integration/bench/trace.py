@@ -22,8 +22,8 @@ from integration.bench.scenarios import (
     Shape,
 )
 
-PERIOD = 0.25
-"""Volcano's own. At 0.3 s two cores fall behind, and the figures would be those of the machine."""
+PERIOD = 0.4
+"""Seconds. At 0.2 two cores fall behind, and the figures would be those of the machine."""
 _JOBS, _LARGE, _ELASTIC, _LOAD = 300, 12, 0.15, 0.9
 _ALLOWANCE = 10.0
 """Periods, for the API server's latency, which does not shrink with them."""
