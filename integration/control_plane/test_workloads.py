@@ -62,7 +62,7 @@ def make_pods(namespace, template, count, name="pod"):
 
 
 @pytest.mark.parametrize("files", list(inputs()), ids=lambda files: files[-1].stem)
-def test_the_api_server_accepts_the_output_strictly(gang, admin, files):
+def test_the_api_server_accepts_the_output_strictly(gang, admin, add_queue, files):
     name = files[-1].stem
     choices = [[], SETTINGS]
     if "spark" not in name:
@@ -74,6 +74,8 @@ def test_the_api_server_accepts_the_output_strictly(gang, admin, files):
         choices.append(["--dlrover"])
     for flags in choices:
         result = gang(*files, *flags)
+        if not admin.get("queues", queue := result.group["spec"].get("queue", "default")):
+            add_queue(queue)  # Volcano's webhook refuses a group without it.
         for each in (*result.objects, result.group):
             each["metadata"].pop("namespace", None)
             if not each["apiVersion"].startswith("spark.apache.org/"):  # No package has its CRD.
