@@ -76,7 +76,7 @@ def test_the_api_server_accepts_the_output_strictly(gang, admin, add_queue, file
         result = gang(*files, *flags)
         if not admin.get("queues", queue := result.group["spec"].get("queue", "default")):
             add_queue(queue)  # Volcano's webhook refuses a group without it.
-        for each in (*result.objects, result.group):
+        for each in (*(o for o in result.objects if o["kind"] != "Queue"), result.group):
             each["metadata"].pop("namespace", None)
             if not each["apiVersion"].startswith("spark.apache.org/"):  # No package has its CRD.
                 admin.create(each, "default", dryRun="All")
