@@ -1,7 +1,7 @@
 """What a deep line costs: 10 and then 1,000 waiting gangs of 1 + 20, in three queues.
 
 The nodes hold three such gangs, Volcano has its own period of a second, and a controller runs. Each
-job goes through preflight and is detached. The waiting gangs' pods are counted once that count has
+job is detached. The waiting gangs' pods are counted once that count has
 stood for `_SETTLED` seconds. Then, `_TURNS` times for each seed, the job that has run longest ends
 at a random point of the cycle. The time runs from its last pod's end to the binding of the last pod
 of the next gang, and another job joins the line.
