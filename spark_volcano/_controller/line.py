@@ -18,7 +18,7 @@ from spark_volcano._kube.informer import Informer
 from spark_volcano._kube.resources import EVENTS, NODES, PODS, QUEUES, Resource
 from spark_volcano._protocol import line
 from spark_volcano._protocol.census import Census, OtherPod, Patience, holder
-from spark_volcano._protocol.order import order
+from spark_volcano._protocol.order import BUYING, order
 from spark_volcano._protocol.room import Amounts, Room, account, amounts_of, take
 from spark_volcano._protocol.snapshot import Cluster, Gang, HeldBack, Holder, Queue, Snapshot
 from spark_volcano._protocol.state import Group, Stage
@@ -30,8 +30,6 @@ KEY: Key = ("", "the line")
 TICK = 2.0
 """Seconds between two orders while nothing changes but the time."""
 
-_GROWING = 600.0
-"""Seconds after a scale-up for which its nodes may still be coming."""
 _LOG = logging.getLogger("spark_volcano.controller")
 _HAS_ROOM = "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed"
 
@@ -108,7 +106,7 @@ class Line:
                 self._cluster,
                 holders=list(self._holders.values()),
                 may_grow=self._may_grow,
-                is_growing=now < self._scaled_up + _GROWING,
+                is_growing=now < self._scaled_up + BUYING,
             )
             places = order(Snapshot(now, gangs, self._held_back, cluster, last)) if gangs else {}
             self._cache.line = places

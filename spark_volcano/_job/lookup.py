@@ -11,7 +11,7 @@ from spark_volcano._errors import InputError
 from spark_volcano._kube.client import Client
 from spark_volcano._kube.resources import POD_GROUPS, PODS
 from spark_volcano._protocol.outcome import Ending, Outcome, driver_outcome
-from spark_volcano._protocol.record import Record
+from spark_volcano._protocol.record import Record, redactor_for
 from spark_volcano._protocol.state import Group
 from spark_volcano._reconciler.cache import selector
 from spark_volcano._reconciler.history import EndedJob, History
@@ -38,8 +38,7 @@ class Found:
 
     @property
     def redactor(self) -> Redactor:
-        rule = self._facts and self._facts.redaction
-        return Redactor({"spark.redaction.regex": str(rule)} if rule else {})
+        return redactor_for(self._facts.redaction if self._facts else None)
 
     @property
     def masks_log(self) -> bool:

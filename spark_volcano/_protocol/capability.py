@@ -17,12 +17,13 @@ class Capability:
 
     def has_room_for(self, gang: Gang) -> bool:
         """Or could make it: only Volcano knows whether a gang may evict one that it outranks."""
-        queue, total = account(gang.shape.queue), gang.shape.total
+        queue = account(gang.shape.queue)
         if not (left := self._left.get(queue)):
             return True
         if gang.may_evict:
             lower = (h.use for h in self._holders[gang.shape.queue] if gang.rank[0] < h.rank[0])
             left = freed({queue: left}, lower)[queue]
+        total = gang.shape.total
         return all(total[name] <= left[name] for name in total.keys() & left.keys())
 
     def take(self, gang: Gang) -> None:

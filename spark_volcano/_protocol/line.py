@@ -27,13 +27,14 @@ FIRST_PAUSE = 2.0
 """Seconds in which the scheduler may yet bind the pods by itself."""
 LINGER = 10.0
 """Seconds for which a hidden gang keeps its placeholders: a cycle that saw it may yet bind it."""
+CLOCK_SKEW = 5.0
+"""Seconds by which a stored time may lie ahead, and still be believed."""
 NOWHERE = "spark-volcano-standing-aside"
 """Volcano leaves out all pods of a group whose queue does not exist."""
 VOLCANOS_GATE = "scheduling.volcano.sh/queue-allocation-gate"
 """Volcano lifts this scheduling gate itself, once the queue has room."""
 
 _LONGEST_PAUSE = 120.0
-_CLOCK_SKEW = 5.0
 _ABOUT_NODES = re.compile(r"\d+/\d+ nodes")
 
 
@@ -144,7 +145,7 @@ def _telling(place: Place, stored: Place, now: float) -> str | None:
 
 def _bare_since(group: Group, now: float) -> float:
     with contextlib.suppress(KeyError, ValueError):
-        if (since := float(group.labels[marks.BARE_LABEL])) <= now + _CLOCK_SKEW:
+        if (since := float(group.labels[marks.BARE_LABEL])) <= now + CLOCK_SKEW:
             return since
     return 0.0
 
@@ -210,6 +211,6 @@ def _ends_at(group: Group, now: float) -> float | None:
     """None unless the group's label is of this stage, has not lapsed, and is not of the future."""
     with contextlib.suppress(KeyError, ValueError):
         said = float(group.labels[marks.HELD_BACK_LABEL])
-        if group.since - 0.001 <= said <= now + _CLOCK_SKEW and now < said + HIDING:
+        if group.since - 0.001 <= said <= now + CLOCK_SKEW and now < said + HIDING:
             return said + HIDING
     return None

@@ -98,8 +98,9 @@ def _by_room(snapshot: Snapshot, cluster: Cluster) -> dict[Key, Place]:
         if not (is_front or is_extra):
             place = Place(Reason.DEPTH) if gang.keeps_placeholders else _BEHIND
         elif capability.has_room_for(gang):
-            place = dataclasses.replace(place, buying_since=last.buying_since or now)
-            if now < (last.buying_since or now) + BUYING:  # Else it would block its queue for good.
+            buying_since = last.buying_since or now
+            place = dataclasses.replace(place, buying_since=buying_since)
+            if now < buying_since + BUYING:  # Else it would block its queue for good.
                 capability.take(gang)
             more_pods -= gang.shape.pods * is_extra
         else:

@@ -78,8 +78,7 @@ class Record:
 
     @property
     def redactor(self) -> Redactor:
-        """It knows the job's rule, but not its secrets."""
-        return Redactor({"spark.redaction.regex": self.redaction} if self.redaction else {})
+        return redactor_for(self.redaction)
 
     def masked(self, text: str) -> str:
         return self.redactor.text(text)
@@ -130,3 +129,8 @@ class Record:
 
 
 _FIELDS = dataclasses.fields(Record)
+
+
+def redactor_for(rule: str | None) -> Redactor:
+    """It knows a job's rule, but not its secrets."""
+    return Redactor({"spark.redaction.regex": str(rule)} if rule else {})

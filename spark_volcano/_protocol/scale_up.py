@@ -21,7 +21,6 @@ ADVERTISING = 12.0
 WITHDRAWN = {"minTaskMember": {marks.ABSENT_TASK: None}}
 
 _SECOND_PAUSE, _LONGEST_PAUSE = 30.0, 300.0
-_CLOCK_SKEW = 5.0
 _PIPELINED = "once resource is released"
 _MARKED_AT_ONCE = 200
 
@@ -30,7 +29,7 @@ def advertise(view: View, group: Group) -> Step:
     """Ever less often, since the gang cannot start meanwhile."""
     last, now = group.advert, view.now
     if group.is_advertised:
-        if _lacks_room(view, group) and now < last.at <= now + ADVERTISING + _CLOCK_SKEW:
+        if _lacks_room(view, group) and now < last.at <= now + ADVERTISING + line.CLOCK_SKEW:
             return Step(wake_at=last.at)
         ended = {marks.ADVERT_ANNOTATION: Retry(min(now, last.at), last.pause).dump()}
         return Step(Patch(ended, spec=WITHDRAWN))
