@@ -47,15 +47,13 @@ def run(
             for name, scenario in scenarios.items():
                 with laid_out(scenario, admin, namespace):
                     for contender in contenders:
-                        with _programs_of(contender, plane, period, tuning):
+                        with _programs_of(contender, plane, period):
                             figures = track.race(scenario, contender, seed)
                         yield {"scenario": name, "contender": contender, "seed": seed} | figures
     scratch.remove()
 
 
-def _programs_of(
-    contender: str, plane: ControlPlane, period: float, tuning: Tuning
-) -> AbstractContextManager:
+def _programs_of(contender: str, plane: ControlPlane, period: float) -> AbstractContextManager:
     config, directory = scheduler_config(), plane.certificate.parent
     plane.scheduler.configure(
         peers.with_sla(config) if contender == "sla" else config, period=period
@@ -63,7 +61,7 @@ def _programs_of(
     if contender == "yunikorn":
         return programs.yunikorn(plane.admin, directory, period)
     if contender.startswith("line"):
-        return ours.controller(plane.admin, directory, period, tuning)
+        return ours.controller(plane.admin, directory, period)
     return nullcontext()
 
 

@@ -77,7 +77,7 @@ class _Line:
         def submit(number: int) -> Application:
             shape = Shape(_EXECUTORS, 1, queue=("default", *QUEUES)[number % 3])
             app = Application(self._stage, Job(shape, 0, _FOR_EVER, 0, 0.3), f"job-{number}")
-            ours.undeclared(app, charged=0)()
+            ours.detached(app, charged=0)()
             return app
 
         with ThreadPoolExecutor(4) as threads:

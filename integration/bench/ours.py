@@ -10,7 +10,7 @@ from unittest import mock
 
 from integration.bench import scaled
 from integration.bench.peers import Submit
-from integration.bench.spark import IMAGE, Application, Tuning
+from integration.bench.spark import IMAGE, Application
 from integration.cluster.admin import Admin, Object
 from integration.cluster.controller import Controller
 from spark_volcano import SparkVolcanoError
@@ -20,6 +20,7 @@ from spark_volcano._job.handle import Interrupted, Until
 from spark_volcano._planner.build import plan_job
 from spark_volcano._planner.inputs.job import read_job
 from spark_volcano._planner.model import JobPlan
+from spark_volcano._protocol.census import Patience
 from spark_volcano._protocol.submission import Launch
 
 COMMAND_START = 0.6
@@ -35,19 +36,32 @@ def admit(app: Application) -> Submit:
     return _prepare(app, "admit")
 
 
-def declared(app: Application) -> Submit:
-    """Detached, for the controller, and with a `maxRuntime` where the job has one."""
-    limit = app.job.limit and math.ceil(app.job.limit * app.stage.period)
-    return _prepare(app, "reserve", Until.SUBMITTED, conf={"spark.volcano.maxRuntime": limit or ""})
-
-
-def undeclared(app: Application, charged: float = COMMAND_START) -> Submit:
+def detached(app: Application, charged: float = COMMAND_START) -> Submit:
     return _prepare(app, "reserve", Until.SUBMITTED, charged)
 
 
+def declared(app: Application) -> Submit:
+    """Detached, with the tuned `starvationTimeout`, and a `maxRuntime` where the job has one."""
+    limit = app.job.limit and math.ceil(app.job.limit * app.stage.period)
+    conf = _patience(app) | {"spark.volcano.maxRuntime": limit or ""}
+    return _prepare(app, "reserve", Until.SUBMITTED, conf=conf)
+
+
+def undeclared(app: Application) -> Submit:
+    return _prepare(app, "reserve", Until.SUBMITTED, conf=_patience(app))
+
+
+def _patience(app: Application) -> Object:
+    tuning = app.stage.tuning
+    if app.job.shape.total_cpu < tuning.starvation_least_cpu:
+        return {}
+    seconds = math.ceil(tuning.starvation_timeout * app.stage.period)
+    return {"spark.volcano.starvationTimeout": seconds}
+
+
 @contextmanager
-def controller(admin: Admin, directory: Path, period: float, tuning: Tuning) -> Iterator[None]:
-    timeout = f"--starvation-timeout={math.ceil(tuning.starvation_timeout * period)}s"
+def controller(admin: Admin, directory: Path, period: float) -> Iterator[None]:
+    timeout = f"--starvation-timeout={math.ceil(Patience.default * period)}s"
     program = Controller(admin, directory)
     program.command = [
         sys.executable,

@@ -49,7 +49,7 @@ def run(pairs: int) -> Iterator[Object]:
 
 def _burst(stage: Stage, contender: str) -> float:
     apps = [Application(stage, _JOB, f"job-{secrets.token_hex(4)}") for _ in range(_GANGS)]
-    submits = list(map(ours.undeclared if contender == "line" else ours.reserve, apps))
+    submits = list(map(ours.detached if contender == "line" else ours.reserve, apps))
     with ThreadPoolExecutor(_GANGS) as threads:
         start = time.monotonic()
         try:

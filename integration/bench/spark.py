@@ -27,6 +27,8 @@ class Tuning:
     """To be chosen on seed 0, which is never reported."""
 
     starvation_timeout: float = 100.0
+    starvation_least_cpu: int = 0
+    """Smaller jobs keep the controller's default."""
     sla_wait: float = 100.0
     sla_least_cpu: int = 0
     """Smaller jobs get no waiting time."""

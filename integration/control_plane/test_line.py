@@ -42,6 +42,22 @@ def test_only_a_job_that_ends_in_time_passes_an_overdue_gang(
     late.reaches("running")
 
 
+def test_a_gang_that_volcano_would_put_in_kept_room_waits_though_there_is_room_to_spare(
+    controller, jobs, add_node, kubelet
+):
+    add_node(cpu=7)
+    first = jobs.submit({EXECUTORS: 3}).reaches("running")
+    add_node(cpu=4)
+    conf = {EXECUTORS: 2, "spark.executor.cores": 4, "spark.volcano.starvationTimeout": "1s"}
+    large = jobs.submit(conf).says("it is overdue")
+
+    small = jobs.submit({EXECUTORS: 1}).says("room is kept")
+
+    kubelet.end(first.driver())
+    large.reaches("running")
+    small.reaches("running")
+
+
 def test_a_job_that_declares_too_little_is_ended(jobs, add_node):
     add_node(cpu=3)
     job = jobs.submit({LIMIT: "1s"})

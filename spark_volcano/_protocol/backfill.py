@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from spark_volcano._protocol.room import Room, Shape, Use, account, fit, freed, take
+from spark_volcano._protocol.room import Room, Shape, Use, account, fit, freed, scatter, take
 from spark_volcano._protocol.snapshot import Cluster, Gang, Holder
 
 HORIZON = 7200.0
@@ -25,8 +25,8 @@ class Plan:
     at: float
     """When it will have its room. Infinite if that waits for a job with no limit."""
     use: Use
-    spare: Room
-    """What is free beside it then."""
+    room: Room
+    """What is free then, for it and for those that outlast the wait."""
     lacks_nodes: bool = True
     """Else only its queue's capability is used up."""
 
@@ -66,7 +66,7 @@ class Backfill:
         if (use := self._fit(gang.shape, limits)) is None:
             return False
         if counts:
-            for room in (self._free, *(plan.spare for plan in limits)):
+            for room in (self._free, *(plan.room for plan in limits)):
                 take(room, use)
             self._holders.append(Holder(use, self._now, ends))
             if self._now >= gang.overdue_at:
@@ -133,10 +133,20 @@ class Backfill:
         question = shape, *map(id, limits)
         if question in self._no_room:  # The rooms only shrink.
             return None
-        use = fit(shape, [self._free, *(plan.spare for plan in limits)], self._open)
+        use = fit(shape, [self._free], self._open)
+        if (
+            use and limits
+        ):  # Volcano knows nothing of kept room, which is where the nodes are empty.
+            use = scatter(shape, self._free, self._open) or use
+            use = use if all(self._leaves_room(use, plan) for plan in limits) else None
         if use is None:
             self._no_room.add(question)
         return use
+
+    def _leaves_room(self, use: Use, plan: Plan) -> bool:
+        touched = freed({where: plan.room[where] for where in use})
+        take(touched, use)
+        return fit(plan.gang.shape, [plan.room | touched], list(self._nodes)) is not None
 
     def _plan(self, gang: Gang, ending: Sequence[Holder], ahead: Sequence[Plan]) -> Plan | None:
         """At the first end that leaves it room, with the plans ahead taken as running.
@@ -156,7 +166,6 @@ class Backfill:
             room = freed(base, (each.use for each in ends[:count]))
             if (use := fit(gang.shape, [room], nodes)) is None:
                 return None
-            take(room, use)
             return Plan(gang, ends[count - 1].ends if count else self._now, use, room)
 
         if not (last := after(len(ends))):

@@ -1,5 +1,6 @@
 """An estimate of where a gang would fit. It only chooses whom to show: Volcano places."""
 
+import heapq
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -85,12 +86,12 @@ def fit(shape: Shape, rooms: Sequence[Room], nodes: Sequence[str]) -> Use | None
     # Whichever role is placed first may take the only nodes that the other can use.
     for needs in dict.fromkeys((shape.needs, shape.needs[::-1])):
         use: dict[str, Amounts] = {queue: total}
-        if all(_spread(need, rooms, nodes, use) for need in needs):
+        if all(_pack(need, rooms, nodes, use) for need in needs):
             return use
     return None
 
 
-def _spread(need: Need, rooms: Sequence[Room], nodes: Sequence[str], use: Room) -> bool:
+def _pack(need: Need, rooms: Sequence[Room], nodes: Sequence[str], use: Room) -> bool:
     left = need.count
     for node in filter(need.nodes.__contains__, nodes):
         taken, here = use.get(node, {}), left
@@ -103,3 +104,22 @@ def _spread(need: Need, rooms: Sequence[Room], nodes: Sequence[str], use: Room) 
             if not left:
                 return True
     return False
+
+
+def scatter(shape: Shape, free: Room, nodes: Sequence[str]) -> Use | None:
+    """A use with each pod on the emptiest node, as Volcano places by default."""
+    use: Room = {account(shape.queue): shape.total}
+    for need in shape.needs:
+        each, left = dict(need.each), need.count
+        rest = {node: dict(free[node]) for node in nodes if node in need.nodes}
+        take(rest, use)
+        heap = sorted((-amounts.get("cpu", 0), node) for node, amounts in rest.items())
+        while left and heap:
+            _, node = heapq.heappop(heap)
+            if all(amount <= rest[node].get(name, 0) for name, amount in need.each):
+                take(rest, {node: each})
+                use[node], left = added((use.get(node, {}), each)), left - 1
+                heapq.heappush(heap, (-rest[node].get("cpu", 0), node))
+        if left:
+            return None
+    return use

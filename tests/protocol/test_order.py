@@ -6,8 +6,8 @@ import pytest
 
 from spark_volcano._protocol.backfill import HORIZON
 from spark_volcano._protocol.order import DOUBT, FRONT_PODS, ROTATION, order
-from spark_volcano._protocol.snapshot import HeldBack, Queue, Reason, Snapshot
-from tests.protocol.lines import NOW, cluster, gang, running
+from spark_volcano._protocol.snapshot import HeldBack, Holder, Queue, Reason, Snapshot
+from tests.protocol.lines import NOW, cluster, cpus, gang, running
 
 LARGE = gang("large", 7, age=100, overdue=True)
 
@@ -58,6 +58,55 @@ def test_room_that_it_will_not_need_is_given_out_once():
     gangs = [LARGE, gang("first", 1, age=2), gang("second", 1, age=1)]
 
     assert hidden(gangs, cluster([running("x", 4)])) == {"second": Reason.OVERDUE}
+
+
+@pytest.mark.parametrize(("on", "passes"), [("xy", False), ("y", True)])
+def test_spare_room_is_no_use_to_a_gang_that_would_land_on_an_emptier_node(on, passes):
+    seen = cluster([running("y", 8)], {"x": 8, "y": 10})
+    large = gang("large", 2, cpu=8, age=100, overdue=True)
+
+    assert ("small" not in hidden([large, gang("small", 2, on=on)], seen)) is passes
+
+
+@pytest.mark.parametrize("on", "xy")
+def test_a_gang_passes_if_the_overdue_one_can_do_with_the_other_node(on):
+    seen = cluster([Holder({"x": cpus(4), "y": cpus(6)}, NOW - 500)], {"x": 8, "y": 8})
+    large = gang("large", 1, cpu=8, age=100, overdue=True)
+
+    assert hidden([large, gang("small", 2, on=on)], seen) == {}
+
+
+@pytest.mark.parametrize(
+    ("younger", "chosen"),
+    [
+        pytest.param({"pods": 4, "limit": 30}, "younger", id="shorter"),
+        pytest.param({"pods": 2, "limit": 50}, "younger", id="smaller"),
+        pytest.param({"pods": 4, "limit": 40}, "older", id="alike"),
+        pytest.param({"pods": 4, "limit": 30, "priority": -1}, "older", id="of a lower priority"),
+        pytest.param({"pods": 4, "limit": 30, "overdue": True}, "older", id="overdue, and younger"),
+    ],
+)
+def test_kept_room_is_backfilled_with_the_cheapest_gang_first(younger, chosen):
+    seen = cluster([running("x", 4, left=60)])
+    gangs = [LARGE, gang("older", 4, age=9, limit=40), gang("younger", **younger)]
+    last = order(Snapshot(NOW, [LARGE], cluster=seen))
+
+    assert {"older", "younger"} - hidden(gangs, seen, last=last).keys() == {chosen}
+
+
+def test_a_cheap_gang_passes_no_overdue_one():
+    seen = cluster([running("x", 4, left=60)])
+    gangs = [LARGE, gang("older", 4, age=9, limit=40, overdue=True), gang("cheap", 4, limit=1)]
+    last = order(Snapshot(NOW, [LARGE], cluster=seen))
+
+    assert list(hidden(gangs, seen, last=last)) == ["cheap"]
+
+
+def test_with_no_room_kept_the_older_gang_goes_first_whatever_it_declares():
+    gangs = [gang("older", 4, age=9, limit=40), gang("cheap", 4, limit=1)]
+
+    found = places(gangs, cluster([running("x", 4)]))
+    assert [name for name, place in found.items() if place.fits_since] == ["older"]
 
 
 def test_a_job_that_has_passed_makes_no_room_for_the_next():
