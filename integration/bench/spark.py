@@ -24,13 +24,13 @@ MEMORY_MIB = 1408
 
 @dataclass(frozen=True)
 class Tuning:
-    """To be chosen on seed 0, which is never reported."""
+    """Chosen on seeds that are never reported."""
 
-    starvation_timeout: float = 100.0
-    starvation_least_cpu: int = 0
-    """Smaller jobs keep the controller's default."""
-    sla_wait: float = 100.0
-    sla_least_cpu: int = 0
+    starvation_timeout: float = 3.0
+    starvation_least_cpu: int = 157
+    """Smaller jobs keep the controller's default. This is over half of the trace's cluster."""
+    sla_wait: float = 80.0
+    sla_least_cpu: int = 157
     """Smaller jobs get no waiting time."""
 
 

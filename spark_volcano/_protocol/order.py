@@ -2,13 +2,13 @@
 
 import dataclasses
 import hashlib
-import itertools
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 from spark_volcano._core.views import Key
 from spark_volcano._protocol.backfill import Backfill
 from spark_volcano._protocol.capability import Capability
+from spark_volcano._protocol.precedence import in_turn
 from spark_volcano._protocol.room import Shape
 from spark_volcano._protocol.shares import Shares
 from spark_volcano._protocol.snapshot import Cluster, Gang, Place, Reason, Snapshot
@@ -70,14 +70,12 @@ def _by_room(snapshot: Snapshot, cluster: Cluster) -> dict[Key, Place]:
     now, shares = snapshot.now, Shares(cluster, snapshot.waiting)
     gangs = sorted(snapshot.waiting, key=shares.rank)
     front, backfill = _front(gangs, now), Backfill(now, cluster)
-    if any(place.protects for place in snapshot.last.values()):
-        gangs = _cheapest_first(gangs, shares, now)
     places: dict[Key, Place] = {}
     starting: set[str] = set()
     """Queues with a gang that has room, and that other queues' demand would keep from it."""
     roomless: list[Gang] = []
     capability, more_pods = Capability(cluster), GROWING_PODS * cluster.is_growing
-    for gang in gangs:
+    for gang in in_turn(gangs, shares, snapshot):
         is_front = gang.key in front or gang.is_pinned
         since = _fits_since(snapshot, gang)
         doubted = since is not None and now >= since + DOUBT
@@ -122,17 +120,6 @@ def _by_room(snapshot: Snapshot, cluster: Cluster) -> dict[Key, Place]:
     for gang, start in zip(told, backfill.starts(told), strict=True):
         places[gang.key] = dataclasses.replace(places[gang.key], start=start)
     return places
-
-
-def _cheapest_first(gangs: Sequence[Gang], shares: Shares, now: float) -> list[Gang]:
-    """While room is kept, the rest serves most jobs that way. None moves past an overdue gang."""
-
-    def peers(gang: Gang) -> object:
-        *of_its_queue, (priority, _, _) = shares.rank(gang)
-        return gang.key if now >= gang.overdue_at else (of_its_queue, priority)
-
-    runs = itertools.groupby(gangs, peers)
-    return [gang for _, run in runs for gang in sorted(run, key=shares.cost)]
 
 
 def _capped(place: Place, gang: Gang, cluster: Cluster) -> Place:

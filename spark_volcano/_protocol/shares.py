@@ -1,6 +1,5 @@
 """The queues' weights, so that the line ranks gangs as Volcano would."""
 
-import math
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -36,10 +35,8 @@ class Shares:
         is_full = bool(first and oldest and (first < gang.rank or oldest[1:] < gang.rank[1:]))
         return -self._queues[name].priority, is_full, gang.rank
 
-    def cost(self, gang: Gang) -> float:
-        """Its part of the cluster, times its declared limit."""
-        limit = gang.max_runtime
-        return limit if limit == math.inf else limit * self._part(gang.shape.total)
+    def size(self, gang: Gang) -> float:
+        return self._part(gang.shape.total)
 
     def is_exceeded_by(self, gang: Gang) -> bool:
         name = gang.shape.queue

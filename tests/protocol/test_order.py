@@ -37,13 +37,26 @@ def test_a_gang_is_passed_until_it_is_overdue():
         pytest.param({"limit": 1}, math.inf, False, id="the room may be free at any time"),
         pytest.param({"priority": 1}, 60, True, id="it has a higher priority"),
         pytest.param({"priority": -1}, 60, False, id="it has a lower priority"),
-        pytest.param({"age": 200}, 60, True, id="it is older"),
+        pytest.param({"age": 200, "overdue": True}, 60, True, id="it is older, and overdue too"),
+        pytest.param({"age": 200}, 60, False, id="it is only older"),
     ],
 )
 def test_who_passes_an_overdue_gang(small, left, passes):
     found = hidden([LARGE, gang("small", 2, **small)], cluster([running("x", 4, left=left)]))
 
     assert ("small" not in found) is passes
+
+
+@pytest.mark.parametrize(
+    ("older", "held"),
+    [([4], ["0"]), ([5], []), ([4, 5], []), ([5, 4], ["1"])],
+    ids=["half its size", "more", "ahead of one of more", "behind one of more"],
+)
+def test_a_short_timeout_passes_only_older_gangs_of_half_the_size(older, held):
+    gangs = [gang(str(n), size, age=200 - n) for n, size in enumerate(older)]
+    gangs.append(gang("large", 8, age=100, overdue=True))
+
+    assert list(hidden(gangs, cluster([running("x", 4)]))) == held
 
 
 def test_a_backfilled_job_that_starts_late_lets_in_none_that_ends_later():
