@@ -49,10 +49,12 @@ def test_a_gang_that_volcano_would_put_in_kept_room_waits_though_there_is_room_t
     first = jobs.submit({EXECUTORS: 3}).reaches("running")
     add_node(cpu=4)
     conf = {EXECUTORS: 2, "spark.executor.cores": 4, "spark.volcano.starvationTimeout": "1s"}
-    large = jobs.submit(conf).says("it is overdue")
+    large = jobs.submit(conf)
+    large.says("it is overdue")
 
-    small = jobs.submit({EXECUTORS: 1}).says("room is kept")
+    small = jobs.submit({EXECUTORS: 1})
 
+    small.says("room is kept")
     kubelet.end(first.driver())
     large.reaches("running")
     small.reaches("running")

@@ -7,7 +7,18 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from spark_volcano._protocol.room import Room, Shape, Use, account, fit, freed, scatter, take
+from spark_volcano._core.views import Key
+from spark_volcano._protocol.room import (
+    Room,
+    Shape,
+    Use,
+    account,
+    allows,
+    fit,
+    freed,
+    scatter,
+    take,
+)
 from spark_volcano._protocol.snapshot import Cluster, Gang, Holder
 
 HORIZON = 7200.0
@@ -27,6 +38,8 @@ class Plan:
     use: Use
     room: Room
     """What is free then, for it and for those that outlast the wait."""
+    beside: frozenset[Key] = frozenset()
+    """The gangs of the plans ahead that will be running then."""
     lacks_nodes: bool = True
     """Else only its queue's capability is used up."""
 
@@ -40,16 +53,20 @@ def _pauses(overdue: float) -> bool:
     return doublings >= 2 and fraction < 0.75
 
 
+def _contends(gang: Gang, plans: Sequence[Plan]) -> bool:
+    rivals = (p for p in plans if p.lacks_nodes or p.gang.shape.queue == gang.shape.queue)
+    return any(not plan.gang.shape.nodes.isdisjoint(gang.shape.nodes) for plan in rivals)
+
+
 class Backfill:
     """Takes the gangs in their order. Each gets room now, a plan, or neither."""
 
     def __init__(self, now: float, cluster: Cluster) -> None:
-        self._now, self._nodes, self._queues = now, cluster.nodes, cluster.queues
+        self._now, self._queues = now, cluster.queues
         self._free, self._holders = freed(cluster.free), list(cluster.holders)
-        self._open = sorted(
-            (node for node in cluster.nodes if self._free[node].get("cpu", 1) > 0),
-            key=lambda node: self._free[node].get("cpu", 0),
-        )
+        self._fullest_first = sorted(cluster.nodes, key=lambda node: self._free[node].get("cpu", 0))
+        """So that what a plan does not need is free now."""
+        self._open = [node for node in self._fullest_first if self._free[node].get("cpu", 1) > 0]
         self._plans: list[Plan] = []
         self._starting: dict[tuple[int, frozenset[str]], Plan] = {}
         """Overdue gangs that have their room now: one of each kind is enough to hold others."""
@@ -60,14 +77,13 @@ class Backfill:
     def admit(self, gang: Gang, *, counts: bool = True) -> bool:
         """Whether it fits now and delays no plan. If it `counts`, that room is then its own."""
         ends = self._now + gang.max_runtime
-        limits = [
-            plan for plan in self._binding(gang, self._plans) if not ends <= plan.at < math.inf
-        ]
-        if (use := self._fit(gang.shape, limits)) is None:
+        ahead = self._binding(gang, self._plans)
+        outlasted = frozenset(plan.gang.key for plan in ahead if not ends <= plan.at < math.inf)
+        if (found := self._fit(gang.shape, outlasted)) is None:
             return False
         if counts:
-            for room in (self._free, *(plan.room for plan in limits)):
-                take(room, use)
+            use, self._plans = found
+            take(self._free, use)
             self._holders.append(Holder(use, self._now, ends))
             if self._now >= gang.overdue_at:
                 plan = Plan(gang, self._now, use, self._free)
@@ -77,10 +93,11 @@ class Backfill:
     def would_pass(self, gang: Gang) -> bool:
         """Of one that was not admitted: whether it could take an overdue gang's room if shown."""
         ahead = self._binding(gang, (*self._plans, *self._starting.values()))
-        rivals = (p for p in ahead if p.lacks_nodes or p.gang.shape.queue == gang.shape.queue)
-        if any(not plan.gang.shape.nodes.isdisjoint(gang.shape.nodes) for plan in rivals):
-            return True
-        return bool(ahead) and self._fit(gang.shape, ()) is not None
+        return _contends(gang, ahead) or bool(ahead and self._fit(gang.shape, frozenset()))
+
+    def is_kept_from(self, gang: Gang) -> bool:
+        """Whether room that it could use is kept for another."""
+        return _contends(gang, self._binding(gang, self._plans))
 
     def may_protect(self, gang: Gang) -> bool:
         """Whether a plan is worth looking for."""
@@ -101,7 +118,7 @@ class Backfill:
             return None
         self._planned[gang.shape.queue, gang.shape.nodes] += 1
         uncapped: Room = self._free | {account(gang.shape.queue): {}}
-        lacks_nodes = fit(gang.shape, [uncapped], self._open) is None
+        lacks_nodes = fit(gang.shape, uncapped, self._open) is None
         at = min(plan.at, promised) if promised and not self._plans else plan.at
         self._plans.append(dataclasses.replace(plan, at=at, lacks_nodes=lacks_nodes))
         return at
@@ -129,24 +146,38 @@ class Backfill:
         queue = self._queues.get(gang.shape.queue)
         return queue.priority if queue else 0, -gang.rank[0]
 
-    def _fit(self, shape: Shape, limits: Sequence[Plan]) -> Use | None:
-        question = shape, *map(id, limits)
-        if question in self._no_room:  # The rooms only shrink.
+    def _fit(self, shape: Shape, outlasted: frozenset[Key]) -> tuple[Use, list[Plan]] | None:
+        """Its use now, and the plans as they would be if it still ran at the start of those."""
+        if (shape, outlasted) in self._no_room:  # The rooms only shrink.
             return None
-        use = fit(shape, [self._free], self._open)
-        if (
-            use and limits
-        ):  # Volcano knows nothing of kept room, which is where the nodes are empty.
+        if use := fit(shape, self._free, self._open):
+            if not outlasted:
+                return use, self._plans
+            # Volcano knows nothing of kept room, which is where the nodes are emptiest.
             use = scatter(shape, self._free, self._open) or use
-            use = use if all(self._leaves_room(use, plan) for plan in limits) else None
-        if use is None:
-            self._no_room.add(question)
-        return use
+            if plans := self._make_way(use, outlasted):
+                return use, plans
+        self._no_room.add((shape, outlasted))
+        return None
 
-    def _leaves_room(self, use: Use, plan: Plan) -> bool:
-        touched = freed({where: plan.room[where] for where in use})
-        take(touched, use)
-        return fit(plan.gang.shape, [plan.room | touched], list(self._nodes)) is not None
+    def _make_way(self, use: Use, outlasted: frozenset[Key]) -> list[Plan] | None:
+        """Moves plans to other nodes where it must. None if that would make one later."""
+        plans: list[Plan] = []
+        for plan in self._plans:
+            changes = [(use, 1)] if plan.gang.key in outlasted else []
+            for before, after in zip(self._plans, plans, strict=False):
+                if before.use is not after.use and before.gang.key in plan.beside:
+                    changes += [(before.use, -1), (after.use, 1)]
+            touched = freed({where: plan.room[where] for each, _ in changes for where in each})
+            for each, times in changes:
+                take(touched, each, times)
+            room, own = plan.room | touched, plan.use
+            if not allows(touched, own):
+                if (elsewhere := fit(plan.gang.shape, room, self._fullest_first)) is None:
+                    return None
+                own = elsewhere
+            plans.append(dataclasses.replace(plan, use=own, room=room))
+        return plans
 
     def _plan(self, gang: Gang, ending: Sequence[Holder], ahead: Sequence[Plan]) -> Plan | None:
         """At the first end that leaves it room, with the plans ahead taken as running.
@@ -159,14 +190,14 @@ class Backfill:
             take(base, plan.use)
         later = (Holder(plan.use, math.inf, plan.at + plan.gang.max_runtime) for plan in ahead)
         ends = sorted((*ending, *later), key=lambda each: (each.ends, each.started))
-        # The fullest nodes first, so that what it does not need is free now.
-        nodes = sorted(self._nodes, key=lambda node: self._free[node].get("cpu", 0))
 
         def after(count: int) -> Plan | None:
             room = freed(base, (each.use for each in ends[:count]))
-            if (use := fit(gang.shape, [room], nodes)) is None:
+            if (use := fit(gang.shape, room, self._fullest_first)) is None:
                 return None
-            return Plan(gang, ends[count - 1].ends if count else self._now, use, room)
+            over = {id(each.use) for each in ends[:count]}
+            beside = frozenset(plan.gang.key for plan in ahead if id(plan.use) not in over)
+            return Plan(gang, ends[count - 1].ends if count else self._now, use, room, beside)
 
         if not (last := after(len(ends))):
             return None

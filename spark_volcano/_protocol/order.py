@@ -2,8 +2,9 @@
 
 import dataclasses
 import hashlib
+import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from spark_volcano._core.views import Key
 from spark_volcano._protocol.backfill import Backfill
@@ -75,11 +76,10 @@ def _by_room(snapshot: Snapshot, cluster: Cluster) -> dict[Key, Place]:
     """Queues with a gang that has room, and that other queues' demand would keep from it."""
     roomless: list[Gang] = []
     capability, more_pods = Capability(cluster), GROWING_PODS * cluster.is_growing
-    for gang in in_turn(gangs, shares, snapshot):
+    for gang, has_room in _admissions(snapshot, gangs, front, shares, backfill):
         is_front = gang.key in front or gang.is_pinned
-        since = _fits_since(snapshot, gang)
-        doubted = since is not None and now >= since + DOUBT
-        if (is_front or not doubted) and backfill.admit(gang, counts=not doubted):
+        since, doubted = _fits_since(snapshot, gang), _is_doubted(snapshot, gang)
+        if has_room:
             protects = snapshot.last.get(gang.key, _BEHIND).protects and not doubted
             since = since or (now if gang.is_complete else None)
             places[gang.key] = Place(protects=protects, fits_since=since)
@@ -120,6 +120,30 @@ def _by_room(snapshot: Snapshot, cluster: Cluster) -> dict[Key, Place]:
     for gang, start in zip(told, backfill.starts(told), strict=True):
         places[gang.key] = dataclasses.replace(places[gang.key], start=start)
     return places
+
+
+def _admissions(
+    snapshot: Snapshot, ranked: Sequence[Gang], front: set[Key], shares: Shares, backfill: Backfill
+) -> Iterator[tuple[Gang, bool]]:
+    """Each gang in its turn, and whether it has room now, given the plans that are made by then."""
+
+    def admit(gang: Gang) -> bool:
+        doubted = _is_doubted(snapshot, gang)
+        is_tried = gang.key in front or gang.is_pinned or not doubted
+        return is_tried and backfill.admit(gang, counts=not doubted)
+
+    for peers in in_turn(ranked, shares, snapshot.now):
+        # What kept room leaves serves most jobs if the cheapest choose first.
+        rivals = [g for g in peers if g.max_runtime < math.inf and backfill.is_kept_from(g)]
+        rivals.sort(key=lambda gang: gang.max_runtime * shares.size(gang))
+        early = {gang.key: admit(gang) for gang in rivals}
+        for gang in peers:
+            yield gang, early[gang.key] if gang.key in early else admit(gang)
+
+
+def _is_doubted(snapshot: Snapshot, gang: Gang) -> bool:
+    since = _fits_since(snapshot, gang)
+    return since is not None and snapshot.now >= since + DOUBT
 
 
 def _capped(place: Place, gang: Gang, cluster: Cluster) -> Place:

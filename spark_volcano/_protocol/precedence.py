@@ -1,51 +1,41 @@
 """Who chooses room first, among gangs that only their age tells apart."""
 
 import itertools
-import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from spark_volcano._protocol.shares import Shares
-from spark_volcano._protocol.snapshot import Gang, Snapshot
+from spark_volcano._protocol.snapshot import Gang
 
 _SMALLER = 0.5
-"""An overdue gang goes before older ones that are not, if they have at most this of its size."""
+"""The part of an overdue gang's size up to which an older gang gives way to it."""
 
 
-def in_turn(ranked: Sequence[Gang], shares: Shares, snapshot: Snapshot) -> Iterator[Gang]:
-    """The oldest first, but for two cases. In neither does a gang move past an overdue one.
+def in_turn(ranked: Sequence[Gang], shares: Shares, now: float) -> Iterator[list[Gang]]:
+    """Each overdue gang alone, and the peers between two of them together, oldest first.
 
-    Small gangs pile up while room is kept. If they went before the next overdue gang, its room
-    would have to be gathered anew. And while room is kept, the cheapest go first, as the rest of
-    it then serves most jobs.
+    Small gangs pile up while room is kept. If they all went before the next overdue gang, its room
+    would have to be gathered anew, so those that are not overdue themselves give way to it.
     """
-    keeps_room = any(place.protects for place in snapshot.last.values())
 
     def level(gang: Gang) -> object:
         *of_its_queue, (priority, _, _) = shares.rank(gang)
         return of_its_queue, priority
 
-    def cost(gang: Gang) -> float:
-        is_known = keeps_room and gang.max_runtime < math.inf
-        return gang.max_runtime * shares.size(gang) if is_known else math.inf
-
     for _, peers in itertools.groupby(ranked, level):
-        for run in _runs(peers, shares, snapshot.now):
-            yield from sorted(run, key=cost)
-
-
-def _runs(peers: Iterable[Gang], shares: Shares, now: float) -> Iterator[list[Gang]]:
-    """Each overdue gang alone, and those between them together."""
-    run: list[Gang] = []
-    sizes: list[float] = []
-    for gang in peers:
-        size = shares.size(gang)
-        if now < gang.overdue_at:
-            run.append(gang)
-            sizes.append(size)
-            continue
-        ahead = len(run)
-        while ahead and sizes[ahead - 1] <= _SMALLER * size:
-            ahead -= 1
-        yield from (run[:ahead], [gang])
-        del run[:ahead], sizes[:ahead]
-    yield run
+        patient: list[Gang] = []
+        sizes: list[float] = []
+        for gang in peers:
+            if now < gang.overdue_at:
+                patient.append(gang)
+                continue
+            sizes += map(shares.size, patient[len(sizes) :])
+            ahead, most = len(patient), _SMALLER * shares.size(gang)
+            while (
+                ahead
+                and sizes[ahead - 1] <= most
+                and shares.is_due_as_much(gang, patient[ahead - 1])
+            ):
+                ahead -= 1
+            yield from (patient[:ahead], [gang])
+            del patient[:ahead], sizes[:ahead]
+        yield patient

@@ -77,27 +77,34 @@ def freed(room: Room, uses: Iterable[Use] = ()) -> Room:
     return copy
 
 
-def fit(shape: Shape, rooms: Sequence[Room], nodes: Sequence[str]) -> Use | None:
-    """A use that each of the rooms allows, on the first of the nodes that will do."""
+def allows(room: Room, use: Use) -> bool:
+    """As far as the room lists what it takes."""
+    return all(
+        amount <= room[where].get(name, amount)
+        for where in use.keys() & room.keys()
+        for name, amount in use[where].items()
+    )
+
+
+def fit(shape: Shape, room: Room, nodes: Sequence[str]) -> Use | None:
+    """A use that the room allows, on the first of the nodes that will do."""
     queue, total = account(shape.queue), shape.total
-    for room in rooms:
-        if queue not in room or any(total[n] > room[queue].get(n, math.inf) for n in total):
-            return None
+    if queue not in room or not allows(room, {queue: total}):
+        return None
     # Whichever role is placed first may take the only nodes that the other can use.
     for needs in dict.fromkeys((shape.needs, shape.needs[::-1])):
         use: dict[str, Amounts] = {queue: total}
-        if all(_pack(need, rooms, nodes, use) for need in needs):
+        if all(_pack(need, room, nodes, use) for need in needs):
             return use
     return None
 
 
-def _pack(need: Need, rooms: Sequence[Room], nodes: Sequence[str], use: Room) -> bool:
+def _pack(need: Need, room: Room, nodes: Sequence[str], use: Room) -> bool:
     left = need.count
     for node in filter(need.nodes.__contains__, nodes):
         taken, here = use.get(node, {}), left
-        for room in rooms:
-            for name, each in need.each:
-                here = min(here, (room[node].get(name, 0) - taken.get(name, 0)) // each)
+        for name, each in need.each:
+            here = min(here, (room[node].get(name, 0) - taken.get(name, 0)) // each)
         if here > 0:
             use[node] = added((taken, {name: each * here for name, each in need.each}))
             left -= here
@@ -109,17 +116,21 @@ def _pack(need: Need, rooms: Sequence[Room], nodes: Sequence[str], use: Room) ->
 def scatter(shape: Shape, free: Room, nodes: Sequence[str]) -> Use | None:
     """A use with each pod on the emptiest node, as Volcano places by default."""
     use: Room = {account(shape.queue): shape.total}
+
+    def spare(node: str, name: str) -> int:
+        return free[node].get(name, 0) - use.get(node, {}).get(name, 0)
+
     for need in shape.needs:
         each, left = dict(need.each), need.count
-        rest = {node: dict(free[node]) for node in nodes if node in need.nodes}
-        take(rest, use)
-        heap = sorted((-amounts.get("cpu", 0), node) for node, amounts in rest.items())
+        usable = filter(need.nodes.__contains__, nodes)
+        heap = [(-free[node].get("cpu", 0), node) for node in usable if node not in use]
+        heap += [(-spare(node, "cpu"), node) for node in use.keys() & need.nodes]
+        heapq.heapify(heap)
         while left and heap:
             _, node = heapq.heappop(heap)
-            if all(amount <= rest[node].get(name, 0) for name, amount in need.each):
-                take(rest, {node: each})
+            if all(amount <= spare(node, name) for name, amount in need.each):
                 use[node], left = added((use.get(node, {}), each)), left - 1
-                heapq.heappush(heap, (-rest[node].get("cpu", 0), node))
+                heapq.heappush(heap, (-spare(node, "cpu"), node))
         if left:
             return None
     return use

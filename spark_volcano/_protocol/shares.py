@@ -38,6 +38,9 @@ class Shares:
     def size(self, gang: Gang) -> float:
         return self._part(gang.shape.total)
 
+    def is_due_as_much(self, gang: Gang, other: Gang) -> bool:
+        return self._share[gang.shape.queue] >= self._share[other.shape.queue]
+
     def is_exceeded_by(self, gang: Gang) -> bool:
         name = gang.shape.queue
         return self._part(added((self._used.get(name, {}), gang.shape.total))) > self._share[name]

@@ -1,11 +1,13 @@
 """The third and fourth rule of the line."""
 
 import math
+from dataclasses import replace
 
 import pytest
 
 from spark_volcano._protocol.backfill import HORIZON
 from spark_volcano._protocol.order import DOUBT, FRONT_PODS, ROTATION, order
+from spark_volcano._protocol.room import Shape
 from spark_volcano._protocol.snapshot import HeldBack, Holder, Queue, Reason, Snapshot
 from tests.protocol.lines import NOW, cluster, cpus, gang, running
 
@@ -89,6 +91,40 @@ def test_a_gang_passes_if_the_overdue_one_can_do_with_the_other_node(on):
     assert hidden([large, gang("small", 2, on=on)], seen) == {}
 
 
+def test_an_overdue_gang_is_not_moved_to_the_only_node_of_the_next():
+    seen = cluster([Holder({"x": cpus(6), "y": cpus(5)}, NOW - 500, NOW + 60)], {"x": 8, "y": 8})
+    first = gang("first", 1, cpu=8, age=200, overdue=True, limit=1000)
+    second = gang("second", 1, cpu=8, age=100, overdue=True, on="y")
+    small = gang("small", 2, on="x", limit=5000)
+
+    assert "small" not in hidden([first, small], seen)
+    assert "small" in hidden([first, second, small], seen)
+
+
+def test_a_gang_for_other_nodes_passes_one_that_fits_in_one_way_only():
+    seen = cluster([running("y", 4)], {"x": 6, "y": 4, "z": 6, "w": 8})
+    needs = (*gang("", 4, cpu=3, on="xyz").shape.needs, *gang("", 1, cpu=4, on="xyz").shape.needs)
+    large = replace(LARGE, shape=Shape("a", needs))
+
+    found = places([large, gang("other", 1, on="w")], seen)
+    assert (found["large"].protects, found["other"].hidden) == (True, None)
+
+
+def test_a_short_timeout_passes_no_older_gang_of_a_queue_with_a_larger_share():
+    seen = cluster([running("x", 4, queue="c")], queues={"b": Queue(weight=2)})
+
+    assert "older" not in hidden([LARGE, gang("older", 2, age=200, queue="b")], seen)
+    assert "older" in hidden([LARGE, gang("older", 2, age=200)], seen)
+
+
+def test_the_oldest_gangs_are_told_their_start_however_cheap_the_others():
+    gangs = [gang("large", 8, age=200, overdue=True, limit=100)]
+    gangs += [gang(str(n), 8, age=100 - n, limit=1000 - n) for n in range(5)]
+
+    found = places(gangs, cluster([running("x", 8, left=60)]))
+    assert [name for name, place in found.items() if place.start] == ["large", "0", "1"]
+
+
 @pytest.mark.parametrize(
     ("younger", "chosen"),
     [
@@ -102,23 +138,24 @@ def test_a_gang_passes_if_the_overdue_one_can_do_with_the_other_node(on):
 def test_kept_room_is_backfilled_with_the_cheapest_gang_first(younger, chosen):
     seen = cluster([running("x", 4, left=60)])
     gangs = [LARGE, gang("older", 4, age=9, limit=40), gang("younger", **younger)]
-    last = order(Snapshot(NOW, [LARGE], cluster=seen))
 
-    assert {"older", "younger"} - hidden(gangs, seen, last=last).keys() == {chosen}
+    assert {"older", "younger"} - hidden(gangs, seen).keys() == {chosen}
 
 
 def test_a_cheap_gang_passes_no_overdue_one():
     seen = cluster([running("x", 4, left=60)])
     gangs = [LARGE, gang("older", 4, age=9, limit=40, overdue=True), gang("cheap", 4, limit=1)]
-    last = order(Snapshot(NOW, [LARGE], cluster=seen))
 
-    assert list(hidden(gangs, seen, last=last)) == ["cheap"]
+    assert list(hidden(gangs, seen)) == ["cheap"]
 
 
-def test_with_no_room_kept_the_older_gang_goes_first_whatever_it_declares():
-    gangs = [gang("older", 4, age=9, limit=40), gang("cheap", 4, limit=1)]
+def test_where_no_room_is_kept_the_older_gang_goes_first_whatever_it_declares():
+    gangs = [gang("older", 4, age=9, limit=40, on="y"), gang("cheap", 4, limit=1, on="y")]
 
-    found = places(gangs, cluster([running("x", 4)]))
+    found = places(
+        [gang("large", 7, age=100, overdue=True, on="x"), *gangs],
+        cluster([running("x", 4)], {"x": 8, "y": 4}),
+    )
     assert [name for name, place in found.items() if place.fits_since] == ["older"]
 
 

@@ -54,7 +54,7 @@ class World:
         shown = [each for each in gangs if not self.last[each.key].hidden]
         for each in sorted(shown, key=lambda each: each.shape.total["cpu"]):
             nodes = self.rng.sample(sorted(self.nodes), len(self.nodes))
-            if use := fit(each.shape, [self._now_seen().free], nodes):
+            if use := fit(each.shape, self._now_seen().free, nodes):
                 ends = self.now + each.max_runtime
                 holder = Holder(use, self.now, ends, each.shape.queue, each.rank)
                 self.running.append((holder, self.now + self.waiting.pop(each.key)[1]))
@@ -64,7 +64,7 @@ class World:
 
     def left_after_the_wait(self, followed):
         empty = self.seen([]).free
-        due = {each.key for each in followed if fit(each.shape, [empty], sorted(self.nodes))}
+        due = {each.key for each in followed if fit(each.shape, empty, sorted(self.nodes))}
         assert due
         for _ in range(LAST_STEP):
             if not due & self.waiting.keys():
