@@ -22,7 +22,7 @@ from integration.bench.scenarios import (
     Shape,
 )
 
-PERIOD = 0.4
+PERIOD = 0.3
 """Seconds. At 0.2 two cores fall behind, and the figures would be those of the machine."""
 _JOBS, _LARGE, _ELASTIC, _LOAD = 300, 12, 0.15, 0.9
 _ALLOWANCE = 10.0
