@@ -56,9 +56,13 @@ def standings(groups: Sequence[PodGroup]) -> dict[Key, Standing]:
     ]
     waiting.sort(key=line.rank)
     overdue = [each for each in waiting if line.stored_place(each).protects]
-    by_queue = defaultdict(list)
+    by_queue: dict[str, list[Group]] = defaultdict(list)
     for group in waiting:
-        by_queue[group.queue].append(group)
+        members = by_queue[group.queue]
+        index = len(members)
+        while index and _gives_way(members[index - 1], group):
+            index -= 1
+        members.insert(index, group)
     found = {}
     for queue, members in by_queue.items():
         for index, group in enumerate(members):
@@ -72,6 +76,12 @@ def standings(groups: Sequence[PodGroup]) -> dict[Key, Standing]:
                 queue, index + 1, len(members), behind, hidden, place.protects, place.start
             )
     return found
+
+
+def _gives_way(earlier: Group, group: Group) -> bool:
+    if not line.stored_place(group).protects or earlier.record.priority != group.record.priority:
+        return False
+    return _why_hidden(earlier) is Reason.OVERDUE and not line.stored_place(earlier).protects
 
 
 def _why_hidden(group: Group) -> Reason | None:

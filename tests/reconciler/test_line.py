@@ -97,6 +97,18 @@ def test_status_explain_and_submit_give_the_place(cluster):
     assert "by declared limits it starts in 57m" in large.explain().message
 
 
+def test_an_older_gang_that_gives_way_stands_behind_the_overdue_one(cluster):
+    cluster.leader()
+    cluster.submit(name="first").run()
+    small = waiting(cluster, "", "small")
+    large = waiting(cluster, OVERDUE, "large")
+    cluster.run(65)
+
+    assert not is_shown(small)
+    assert "1 of 2 in line" in large.explain().message
+    assert "2 of 2 in line" in small.explain().message
+
+
 def test_without_a_controller_the_timeout_is_said_to_need_one(cluster):
     job = waiting(cluster, OVERDUE, "large")
     cluster.run(3)
