@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from spark_volcano._protocol.room import account, freed, take
+from spark_volcano._protocol.room import account, allows, freed, take
 from spark_volcano._protocol.snapshot import Cluster, Gang, Holder
 
 
@@ -23,8 +23,7 @@ class Capability:
         if gang.may_evict:
             lower = (h.use for h in self._holders[gang.shape.queue] if gang.rank[0] < h.rank[0])
             left = freed({queue: left}, lower)[queue]
-        total = gang.shape.total
-        return all(total[name] <= left[name] for name in total.keys() & left.keys())
+        return allows({queue: left}, {queue: gang.shape.total})
 
     def take(self, gang: Gang) -> None:
         take(self._left, {account(gang.shape.queue): gang.shape.total})

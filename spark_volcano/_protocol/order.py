@@ -78,7 +78,8 @@ def _by_room(snapshot: Snapshot, cluster: Cluster) -> dict[Key, Place]:
     capability, more_pods = Capability(cluster), GROWING_PODS * cluster.is_growing
     for gang, has_room in _admissions(snapshot, gangs, front, shares, backfill):
         is_front = gang.key in front or gang.is_pinned
-        since, doubted = _fits_since(snapshot, gang), _is_doubted(snapshot, gang)
+        since = _fits_since(snapshot, gang)
+        doubted = _is_doubted(since, now)
         if has_room:
             protects = snapshot.last.get(gang.key, _BEHIND).protects and not doubted
             since = since or (now if gang.is_complete else None)
@@ -128,7 +129,7 @@ def _admissions(
     """Each gang in its turn, and whether it has room now, given the plans that are made by then."""
 
     def admit(gang: Gang) -> bool:
-        doubted = _is_doubted(snapshot, gang)
+        doubted = _is_doubted(_fits_since(snapshot, gang), snapshot.now)
         is_tried = gang.key in front or gang.is_pinned or not doubted
         return is_tried and backfill.admit(gang, counts=not doubted)
 
@@ -141,9 +142,8 @@ def _admissions(
             yield gang, early[gang.key] if gang.key in early else admit(gang)
 
 
-def _is_doubted(snapshot: Snapshot, gang: Gang) -> bool:
-    since = _fits_since(snapshot, gang)
-    return since is not None and snapshot.now >= since + DOUBT
+def _is_doubted(fits_since: float | None, now: float) -> bool:
+    return fits_since is not None and now >= fits_since + DOUBT
 
 
 def _capped(place: Place, gang: Gang, cluster: Cluster) -> Place:
