@@ -10,7 +10,7 @@ from unittest import mock
 
 from integration.bench import scaled
 from integration.bench.peers import Submit
-from integration.bench.spark import IMAGE, Application
+from integration.bench.spark import IMAGE, REGISTERED_RATIO, Application
 from integration.cluster.admin import Admin, Object
 from integration.cluster.controller import Controller
 from spark_volcano import SparkVolcanoError
@@ -40,11 +40,22 @@ def detached(app: Application, charged: float = COMMAND_START) -> Submit:
     return _prepare(app, "reserve", Until.SUBMITTED, charged)
 
 
-def declared(app: Application) -> Submit:
-    """Detached, with the tuned `starvationTimeout`, and a `maxRuntime` where the job has one."""
-    limit = app.job.limit and math.ceil(app.job.limit * app.stage.period)
-    conf = _patience(app) | {"spark.volcano.maxRuntime": limit or ""}
+def declared(app: Application, part: float = 1.0) -> Submit:
+    """Detached, with the tuned `starvationTimeout`, and a `maxRuntime` where the job has one.
+
+    The gang is that `part` of the executors. The limit allows for the job's never getting more.
+    """
+    executors, conf = app.job.shape.executors, _patience(app)
+    if (gang := math.ceil(part * executors)) < executors:
+        conf["spark.volcano.minExecutors"] = gang
+    if limit := app.job.limit:
+        conf["spark.volcano.maxRuntime"] = math.ceil(limit * app.stage.period * (executors / gang))
     return _prepare(app, "reserve", Until.SUBMITTED, conf=conf)
+
+
+def enough_to_work(app: Application) -> Submit:
+    """The gang is the executors that Spark waits for before it computes."""
+    return declared(app, REGISTERED_RATIO)
 
 
 def undeclared(app: Application) -> Submit:

@@ -27,6 +27,7 @@ CONTENDERS = {
     "admit": ours.admit,
     "reserve": ours.reserve,
     "line": ours.declared,
+    "line-80": ours.enough_to_work,
     "line-undeclared": ours.undeclared,
 }
 STALL = 30.0

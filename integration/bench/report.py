@@ -7,7 +7,8 @@ from integration.bench.large_gang import SIZES
 from integration.cluster.admin import Object
 
 PEERS = ("default", "recipe", "sla", "yunikorn")
-OURS = ("reserve", "line", "line-undeclared")
+_DECLARED = ("line", "line-80")
+OURS = ("reserve", *_DECLARED, "line-undeclared")
 Target = tuple[str, str, float, float]
 """What is measured, how it came about, the figure, and the most that it may be."""
 
@@ -103,14 +104,14 @@ def _trace(runs: Sequence[Object]) -> Iterator[Target]:
     if ours := [run for run in runs if run["contender"] in OURS]:
         left = sum(run["jobs"] - run["finished"] for run in ours)
         yield "`trace`, jobs left unfinished", f"{len(ours)} runs", left, 0
-    if {"line", "recipe"} <= by_name.keys():
-        wait, mean = "large_wait_max_s", "completion_mean_s"
-        yield "`trace`, longest wait of a large gang", *over("line", "recipe", wait), 0.5
-        yield "`trace`, mean completion", *over("line", "recipe", mean), 1.15
-        yield "`trace`, total time", *over("line", "recipe", "total_s"), 1.05
+    wait, mean = "large_wait_max_s", "completion_mean_s"
+    for name in (each for each in _DECLARED if {each, "recipe"} <= by_name.keys()):
+        yield f"`{name}`, longest wait of a large gang", *over(name, "recipe", wait), 0.5
+        yield f"`{name}`, mean completion", *over(name, "recipe", mean), 1.15
+        yield f"`{name}`, total time", *over(name, "recipe", "total_s"), 1.05
         for peer in by_name.keys() & PEERS:
             if all(map(_is_whole, by_name[peer].values())) and over(peer, "recipe", wait)[1] < 0.5:
-                yield "`trace`, mean completion", *over("line", peer, mean), 1.0
+                yield f"`{name}`, mean completion", *over(name, peer, mean), 1.0
 
 
 def _depth(runs: Sequence[Object]) -> Iterator[Target]:
