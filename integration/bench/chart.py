@@ -16,6 +16,8 @@ _LOOKS = {
     "admit": ("spark-volcano admit", "#9cc7f0"),
     "reserve": ("spark-volcano reserve", "#0a60c8"),
     "line": ("spark-volcano controller", "#06336b"),
+    "line-80": ("controller, gangs of 80%", "#2a8f7a"),
+    "line-undeclared": ("controller, no limits", "#7a5fb8"),
 }
 _PANELS = {"total_s": "Time to finish all jobs", "executor_wait_p95_s": "Executor wait, p95"}
 
