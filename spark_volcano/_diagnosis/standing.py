@@ -59,10 +59,7 @@ def standings(groups: Sequence[PodGroup]) -> dict[Key, Standing]:
     by_queue: dict[str, list[Group]] = defaultdict(list)
     for group in waiting:
         members = by_queue[group.queue]
-        index = len(members)
-        while index and _gives_way(members[index - 1], group):
-            index -= 1
-        members.insert(index, group)
+        members.insert(_index(group, members), group)
     found = {}
     for queue, members in by_queue.items():
         for index, group in enumerate(members):
@@ -78,10 +75,19 @@ def standings(groups: Sequence[PodGroup]) -> dict[Key, Standing]:
     return found
 
 
-def _gives_way(earlier: Group, group: Group) -> bool:
-    if not line.stored_place(group).protects or earlier.record.priority != group.record.priority:
-        return False
-    return _why_hidden(earlier) is Reason.OVERDUE and not line.stored_place(earlier).protects
+def _index(group: Group, earlier: Sequence[Group]) -> int:
+    """An overdue gang goes before those that are held for it, and the bare ones among them."""
+    found = len(earlier)
+    for index in reversed(range(found)) if line.stored_place(group).protects else ():
+        other, hidden = earlier[index], _why_hidden(earlier[index])
+        is_peer = other.record.priority == group.record.priority
+        if not is_peer or line.stored_place(other).protects:
+            break
+        if hidden is Reason.OVERDUE:
+            found = index
+        elif hidden is not Reason.DEPTH:
+            break
+    return found
 
 
 def _why_hidden(group: Group) -> Reason | None:

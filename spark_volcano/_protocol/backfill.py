@@ -19,7 +19,7 @@ from spark_volcano._protocol.room import (
     scatter,
     take,
 )
-from spark_volcano._protocol.snapshot import Cluster, Gang, Holder
+from spark_volcano._protocol.snapshot import Cluster, Gang, Holder, Rank
 
 HORIZON = 7200.0
 """Seconds. No room is kept idle for a job that has run longer, unless it is to end within them.
@@ -28,6 +28,8 @@ It grows to half of a gang's time overdue, so that a stream of long jobs starves
 """
 _LOOK_AHEAD, _MOST_PLANS = 3, 12
 """Overdue gangs that get a plan: of one queue on the same nodes, and in all."""
+_Kind = tuple[int, frozenset[str]]
+"""A gang's priority, and its nodes."""
 
 
 @dataclass(frozen=True)
@@ -68,8 +70,8 @@ class Backfill:
         """So that what a plan does not need is free now."""
         self._open = [node for node in self._fullest_first if self._free[node].get("cpu", 1) > 0]
         self._plans: list[Plan] = []
-        self._starting: dict[tuple[int, frozenset[str]], Plan] = {}
-        """Overdue gangs that have their room now: one of each kind is enough to hold others."""
+        self._starting: dict[_Kind, Plan] = {}
+        """Overdue gangs that have their room now: the first of each kind holds the others."""
         self._planned: Counter[tuple[str, frozenset[str]]] = Counter()
         self._no_room: set[object] = set()
         self._no_plan: set[Shape] = set()
@@ -78,16 +80,19 @@ class Backfill:
         """Whether it fits now and delays no plan. If it `counts`, that room is then its own."""
         ends = self._now + gang.max_runtime
         ahead = self._binding(gang, self._plans)
-        outlasted = frozenset(plan.gang.key for plan in ahead if not ends <= plan.at < math.inf)
-        if (found := self._fit(gang.shape, outlasted)) is None:
+        outlasted = [plan for plan in ahead if not ends <= plan.at < math.inf]
+        if gang.may_grow and _contends(gang, outlasted):
+            return False
+        found = self._fit(gang.shape, frozenset(plan.gang.key for plan in outlasted))
+        if found is None or (starting := self._after(gang, found[0])) is None:
             return False
         if counts:
-            use, self._plans = found
+            (use, self._plans), self._starting = found, starting
+            kind = gang.rank[0], gang.shape.nodes
+            if self._now >= gang.overdue_at and kind not in starting:
+                starting[kind] = Plan(gang, self._now, use, freed(self._free))
             take(self._free, use)
             self._holders.append(Holder(use, self._now, ends))
-            if self._now >= gang.overdue_at:
-                plan = Plan(gang, self._now, use, self._free)
-                self._starting[gang.rank[0], gang.shape.nodes] = plan
         return True
 
     def would_pass(self, gang: Gang) -> bool:
@@ -110,6 +115,7 @@ class Backfill:
 
         Gives the time by which those that pass it must end. For the first gang that is never later
         than it was `promised`: each job that started late would else let in one that ends later.
+        Only a job of a higher priority puts that time off.
         """
         horizon = max(HORIZON, (self._now - gang.overdue_at) / 2)
         ending = [each for each in self._holders if self._time_left(each) <= horizon]
@@ -119,17 +125,27 @@ class Backfill:
         self._planned[gang.shape.queue, gang.shape.nodes] += 1
         uncapped: Room = self._free | {account(gang.shape.queue): {}}
         lacks_nodes = fit(gang.shape, uncapped, self._open) is None
-        at = min(plan.at, promised) if promised and not self._plans else plan.at
+        own = self._priority(gang.shape.queue, gang.rank)
+        higher = (h.ends for h in ending if h.queue and self._priority(h.queue, h.rank) > own)
+        at = plan.at
+        if promised and not self._plans:
+            at = min(at, max([promised, *(end for end in higher if end <= at)]))
         self._plans.append(dataclasses.replace(plan, at=at, lacks_nodes=lacks_nodes))
         return at
 
     def starts(self, gangs: Sequence[Gang]) -> list[float | None]:
         """When each would start, in that order, as far as declared limits tell."""
         declared = [each for each in self._holders if each.ends < math.inf]
+        kept = {plan.gang.key: plan for plan in self._plans}
         plans: list[Plan] = []
+        open_ended: list[Plan] = []
         for gang in gangs if declared else ():
-            plan = self._plan(gang, declared, plans)
-            plans += [plan] if plan and plan.at < math.inf else []
+            is_held = _contends(gang, self._binding(gang, open_ended))
+            plan = None if is_held else self._plan(gang, declared, plans)
+            if plan and plan.at < math.inf:
+                plans.append(plan)
+            elif gang.key in kept:
+                open_ended.append(kept[gang.key])
         found = {plan.gang.key: plan.at for plan in plans if plan.at > self._now}
         return [found.get(gang.key) for gang in gangs]
 
@@ -139,12 +155,12 @@ class Backfill:
 
     def _binding(self, gang: Gang, plans: Sequence[Plan]) -> list[Plan]:
         """Of plans that are ahead of it. It passes those of a lower priority."""
-        own = self._priority(gang)
-        return [plan for plan in plans if own <= self._priority(plan.gang)]
+        own = self._priority(gang.shape.queue, gang.rank)
+        return [p for p in plans if own <= self._priority(p.gang.shape.queue, p.gang.rank)]
 
-    def _priority(self, gang: Gang) -> tuple[int, int]:
-        queue = self._queues.get(gang.shape.queue)
-        return queue.priority if queue else 0, -gang.rank[0]
+    def _priority(self, queue: str, rank: Rank) -> tuple[int, int]:
+        terms = self._queues.get(queue)
+        return terms.priority if terms else 0, -rank[0]
 
     def _fit(self, shape: Shape, outlasted: frozenset[Key]) -> tuple[Use, list[Plan]] | None:
         """Its use now, and the plans as they would be if it still ran at the start of those."""
@@ -160,6 +176,20 @@ class Backfill:
         self._no_room.add((shape, outlasted))
         return None
 
+    def _after(self, gang: Gang, use: Use) -> dict[_Kind, Plan] | None:
+        """The gangs that are starting, if Volcano placed this one first. None if one lost by it."""
+        refusal, starting = (gang.shape, gang.rank[0]), dict(self._starting)
+        if refusal in self._no_room:
+            return None
+        for kind, plan in self._starting.items():
+            if _contends(gang, self._binding(gang, [plan])):
+                first = scatter(gang.shape, plan.room, self._open) or use
+                if not (moved := self._moved(plan, [(first, 1)])):
+                    self._no_room.add(refusal)
+                    return None
+                starting[kind] = moved
+        return starting
+
     def _make_way(self, use: Use, outlasted: frozenset[Key]) -> list[Plan] | None:
         """Moves plans to other nodes where it must. None if that would make one later."""
         plans: list[Plan] = []
@@ -168,16 +198,19 @@ class Backfill:
             for before, after in zip(self._plans, plans, strict=False):
                 if before.use is not after.use and before.gang.key in plan.beside:
                     changes += [(before.use, -1), (after.use, 1)]
-            touched = freed({where: plan.room[where] for each, _ in changes for where in each})
-            for each, times in changes:
-                take(touched, each, times)
-            room, own = plan.room | touched, plan.use
-            if not allows(touched, own):
-                if (elsewhere := fit(plan.gang.shape, room, self._fullest_first)) is None:
-                    return None
-                own = elsewhere
-            plans.append(dataclasses.replace(plan, use=own, room=room))
+            if not (moved := self._moved(plan, changes)):
+                return None
+            plans.append(moved)
         return plans
+
+    def _moved(self, plan: Plan, changes: Sequence[tuple[Use, int]]) -> Plan | None:
+        """With each use taken that many times from its room, if it still fits."""
+        touched = freed({where: plan.room[where] for each, _ in changes for where in each})
+        for each, times in changes:
+            take(touched, each, times)
+        room, stays = plan.room | touched, allows(touched, plan.use)
+        own = plan.use if stays else fit(plan.gang.shape, room, self._fullest_first)
+        return None if own is None else dataclasses.replace(plan, use=own, room=room)
 
     def _plan(self, gang: Gang, ending: Sequence[Holder], ahead: Sequence[Plan]) -> Plan | None:
         """At the first end that leaves it room, with the plans ahead taken as running.

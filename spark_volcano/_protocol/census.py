@@ -99,6 +99,7 @@ class Census:
             keeps_placeholders=bool(view.quotas) or not record.placeholder,
             is_pinned=record.priority is None,
             may_evict=not any(pod.never_preempts for pod in view.pods),
+            may_grow=record.dynamic_allocation or (record.initial_executors or 0) > executors,
         )
 
     def _nodes_for(self, placement: Placement | None) -> frozenset[str]:

@@ -84,7 +84,8 @@ def _by_room(snapshot: Snapshot, cluster: Cluster) -> dict[Key, Place]:
             protects = snapshot.last.get(gang.key, _BEHIND).protects and not doubted
             since = since or (now if gang.is_complete else None)
             places[gang.key] = Place(protects=protects, fits_since=since)
-            capability.take(gang)
+            if not doubted:
+                capability.take(gang)
             if gang.is_complete and not doubted and shares.is_exceeded_by(gang):
                 starting.add(gang.shape.queue)
             continue

@@ -69,6 +69,47 @@ def test_a_backfilled_job_that_starts_late_lets_in_none_that_ends_later():
     assert "small" in hidden([LARGE, gang("small", 2, limit=70)], seen, last=last)
 
 
+@pytest.mark.parametrize(("priority", "passes"), [(0, False), (1, True)])
+def test_a_job_of_a_higher_priority_puts_off_the_end_of_backfill(priority, passes):
+    last = order(Snapshot(NOW, [LARGE], cluster=cluster([running("x", 4, left=60)])))
+    late = replace(running("x", 4, age=0, left=3600), rank=(-priority, NOW, ("ns", "late")))
+
+    found = hidden([LARGE, gang("small", 2, limit=100)], cluster([late]), last=last)
+    assert ("small" not in found) is passes
+
+
+@pytest.mark.parametrize(
+    ("small", "passes"),
+    [
+        pytest.param({}, False, id="into room that is not needed"),
+        pytest.param({"limit": 60}, True, id="it ends in time"),
+        pytest.param({"on": "y"}, True, id="on other nodes"),
+    ],
+)
+def test_where_a_job_that_may_grow_passes(small, passes):
+    seen = cluster([running("x", 4, left=60)], {"x": 8, "y": 1})
+    large = gang("large", 7, age=100, overdue=True, on="x")
+
+    assert hidden([large, gang("small", 1, **small)], seen) == {}
+    assert (not hidden([large, gang("small", 1, may_grow=True, **small)], seen)) is passes
+
+
+@pytest.mark.parametrize(
+    ("sizes", "held"), [((8, 8, 4), ["0", "1"]), ((8, 10, 4), ["1"]), ((10, 10, 4), [])]
+)
+def test_no_gang_is_shown_that_could_take_the_room_of_an_overdue_one_as_it_starts(sizes, held):
+    gangs = [gang("large", 2, cpu=8, age=100, overdue=True, on="xyz")]
+    gangs += [gang(str(n), 1, cpu=2, age=9 - n, on="xyz") for n in range(2)]
+
+    assert list(hidden(gangs, cluster([], dict(zip("xyz", sizes, strict=True))))) == held
+
+
+def test_overdue_gangs_that_all_have_room_start_together():
+    gangs = [gang(str(n), 4, age=9 - n, overdue=True) for n in range(4)]
+
+    assert hidden(gangs, cluster([], {"x": 8, "y": 8})) == {}
+
+
 def test_room_that_it_will_not_need_is_given_out_once():
     gangs = [LARGE, gang("first", 1, age=2), gang("second", 1, age=1)]
 
@@ -290,6 +331,14 @@ def test_starts_follow_from_declared_limits_alone():
     assert (
         places(gangs, cluster([running("x", 4, left=50), running("x", 4)]))["first"].start is None
     )
+
+
+@pytest.mark.parametrize(("overdue", "start"), [(False, NOW + 60), (True, None)])
+def test_no_start_is_given_in_room_that_is_kept_for_nobody_knows_how_long(overdue, start):
+    gangs = [gang("large", 8, age=100, overdue=overdue), gang("small", 4)]
+
+    found = places(gangs, cluster([running("x", 4), running("x", 4, left=60)]))
+    assert found["small"].start == start
 
 
 def deep(count=1000):

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from spark_volcano._protocol.order import BUYING, GROWING_PODS, order
+from spark_volcano._protocol.order import BUYING, DOUBT, GROWING_PODS, order
 from spark_volcano._protocol.snapshot import Reason, Snapshot
 from tests.protocol.lines import NOW, cluster, gang, running
 
@@ -41,6 +41,16 @@ def test_a_gang_that_gets_no_nodes_does_not_keep_its_queues_capability_for_good(
         seen.append([places[each.key].hidden for each in gangs])
 
     assert seen == [[None, Reason.CAPABILITY]] * 2 + [[None, None]]
+
+
+def test_nor_does_one_that_seems_to_fit_and_does_not_start():
+    gangs = [gang("no such volume", 6, age=1, on="x"), gang("next", 10, on="x")]
+    setting = replace(cluster(capability={"a": 12}), may_grow=True)
+
+    first = order(Snapshot(NOW, gangs, cluster=setting))
+    later = order(Snapshot(NOW + DOUBT, gangs, cluster=setting, last=first))
+
+    assert [each["ns", "next"].hidden for each in (first, later)] == [Reason.CAPABILITY, None]
 
 
 def test_a_cluster_that_grows_is_shown_more_gangs_but_not_all():

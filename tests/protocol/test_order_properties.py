@@ -1,7 +1,7 @@
 """Every gang that fits the empty cluster starts in the end, whichever shown gang gets room first.
 
 Small jobs keep coming faster than they end. Of the gangs that are shown, those start that fit, the
-smallest first, on nodes drawn at random: no scheduler treats a large gang worse.
+smallest first, on nodes drawn at random or on the emptiest. Some then take more room.
 """
 
 import dataclasses
@@ -11,7 +11,7 @@ import random
 import pytest
 
 from spark_volcano._protocol.order import order
-from spark_volcano._protocol.room import fit
+from spark_volcano._protocol.room import added, fit, scatter
 from spark_volcano._protocol.snapshot import Holder, Queue, Snapshot
 from tests.protocol.lines import NOW, cluster, gang
 
@@ -25,6 +25,7 @@ class World:
         self.queues = {name: Queue(weight=rng.randint(1, 3)) for name in "abc"}
         self.capability = {"c": rng.randint(4, 24)}
         self.declared = rng.choice((0, 0.5, 1))
+        self.place = (fit, scatter)[seed % 2]
         self.now, self.waiting, self.running, self.last = NOW, {}, [], {}
 
     def seen(self, holders):
@@ -42,6 +43,7 @@ class World:
             limit=lasts * rng.uniform(1, 3) if rng.random() < self.declared else math.inf,
             on=rng.sample(sorted(self.nodes), rng.randint(1, len(self.nodes))),
             overdue_at=self.now + PATIENCE,
+            may_grow=rng.random() < 0.3,
         )
         self.waiting[new.key] = new, lasts
         return new
@@ -54,10 +56,18 @@ class World:
         shown = [each for each in gangs if not self.last[each.key].hidden]
         for each in sorted(shown, key=lambda each: each.shape.total["cpu"]):
             nodes = self.rng.sample(sorted(self.nodes), len(self.nodes))
-            if use := fit(each.shape, self._now_seen().free, nodes):
+            if use := self._find_room(each.shape, nodes, self.running):
+                if each.may_grow:
+                    more = self._find_room(each.shape, nodes, [*self.running, (Holder(use, 0), 0)])
+                    use = {at: added(u.get(at, {}) for u in (use, more)) for at in {*use, *more}}
                 ends = self.now + each.max_runtime
                 holder = Holder(use, self.now, ends, each.shape.queue, each.rank)
                 self.running.append((holder, self.now + self.waiting.pop(each.key)[1]))
+
+    def _find_room(self, shape, nodes, running):
+        free = self.seen([holder for holder, _ in running]).free
+        use = fit(shape, free, nodes)
+        return (use and (self.place(shape, free, nodes) or use)) or {}
 
     def _now_seen(self):
         return self.seen([holder for holder, _ in self.running])

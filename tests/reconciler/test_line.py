@@ -109,6 +109,36 @@ def test_an_older_gang_that_gives_way_stands_behind_the_overdue_one(cluster):
     assert "2 of 2 in line" in small.explain().message
 
 
+def test_so_do_the_bare_gangs_between_them(cluster):
+    cluster.leader()
+    cluster.submit(name="first").run()
+    cluster.submit("spark.executor.instances=19").admit().bind_gang("a" * 5 + "b" * 7 + "c" * 7)
+    for n in range(8):
+        waiting(cluster, "spark.executor.instances=10", f"small-{n}", until=Until.SUBMITTED)
+    large = waiting(cluster, OVERDUE, "large", until=Until.SUBMITTED)
+    cluster.run(65)
+
+    assert "1 of 9 in line" in large.explain().message
+
+
+@pytest.mark.parametrize(
+    ("options", "passes"),
+    [
+        ("spark.executor.instances=1", True),
+        ("spark.executor.instances=9 spark.volcano.minExecutors=1", False),
+        ("spark.executor.instances=1 spark.dynamicAllocation.enabled=true", False),
+    ],
+)
+def test_spare_room_goes_only_to_a_job_that_will_not_outgrow_it(cluster, options, passes):
+    cluster.leader()
+    cluster.submit(name="first").run()
+    waiting(cluster, "spark.executor.instances=21 spark.volcano.starvationTimeout=1m", "large")
+    small = waiting(cluster, options, "small")
+    cluster.run(65)
+
+    assert is_shown(small) is passes
+
+
 def test_without_a_controller_the_timeout_is_said_to_need_one(cluster):
     job = waiting(cluster, OVERDUE, "large")
     cluster.run(3)
