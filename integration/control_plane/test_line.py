@@ -60,6 +60,26 @@ def test_a_gang_that_volcano_would_put_in_kept_room_waits_though_there_is_room_t
     small.reaches("running")
 
 
+def test_an_older_gang_does_not_take_the_room_of_an_overdue_one_as_it_comes_free(
+    controller, jobs, add_node, kubelet, namespace, scheduler
+):
+    add_node(cpu=6)
+    add_node(cpu=4)
+    first = jobs.submit({EXECUTORS: 9}).reaches("running")
+    small = jobs.submit({EXECUTORS: 1}).reaches("queued")
+    conf = {EXECUTORS: 1, "spark.executor.cores": 6, "spark.volcano.starvationTimeout": "1s"}
+    large = jobs.submit(conf)
+    small.says("room is kept")
+
+    scheduler.stop()  # So that its next cycle sees all the room at once.
+    kubelet.end(first.driver())
+    namespace.wait(lambda: not first.pods("executor"), "the room to be free")
+    scheduler.start()
+
+    large.reaches("running")
+    small.reaches("running")
+
+
 def test_a_job_that_declares_too_little_is_ended(jobs, add_node):
     add_node(cpu=3)
     job = jobs.submit({LIMIT: "1s"})
