@@ -4,9 +4,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from spark_volcano._core.quantity import parse_resources
 from spark_volcano._core.times import describe_duration, format_time
 from spark_volcano._core.views import Key, PodGroup
 from spark_volcano._protocol import line
+from spark_volcano._protocol.precedence import SMALLER
 from spark_volcano._protocol.snapshot import Reason
 from spark_volcano._protocol.state import Group, Stage
 
@@ -76,18 +78,22 @@ def standings(groups: Sequence[PodGroup]) -> dict[Key, Standing]:
 
 
 def _index(group: Group, earlier: Sequence[Group]) -> int:
-    """An overdue gang goes before those that are held for it, and the bare ones among them."""
+    """An overdue gang goes before those that are held for it, and bare ones that would be."""
     found = len(earlier)
     for index in reversed(range(found)) if line.stored_place(group).protects else ():
         other, hidden = earlier[index], _why_hidden(earlier[index])
         is_peer = other.record.priority == group.record.priority
         if not is_peer or line.stored_place(other).protects:
             break
-        if hidden is Reason.OVERDUE:
-            found = index
-        elif hidden is not Reason.DEPTH:
+        if not (hidden is Reason.OVERDUE or (hidden is Reason.DEPTH and _is_smaller(other, group))):
             break
+        found = index
     return found
+
+
+def _is_smaller(group: Group, than: Group) -> bool:
+    own, other = (parse_resources(each.record.min_resources) for each in (group, than))
+    return all(amount <= SMALLER * other.get(name, 0) for name, amount in own.items())
 
 
 def _why_hidden(group: Group) -> Reason | None:

@@ -28,8 +28,6 @@ It grows to half of a gang's time overdue, so that a stream of long jobs starves
 """
 _LOOK_AHEAD, _MOST_PLANS = 3, 12
 """Overdue gangs that get a plan: of one queue on the same nodes, and in all."""
-_Kind = tuple[int, frozenset[str]]
-"""A gang's priority, and its nodes."""
 
 
 @dataclass(frozen=True)
@@ -70,8 +68,8 @@ class Backfill:
         """So that what a plan does not need is free now."""
         self._open = [node for node in self._fullest_first if self._free[node].get("cpu", 1) > 0]
         self._plans: list[Plan] = []
-        self._starting: dict[_Kind, Plan] = {}
-        """Overdue gangs that have their room now: the first of each kind holds the others."""
+        self._starting: list[Plan] = []
+        """Of the first overdue gangs on the same nodes that have their room now."""
         self._planned: Counter[tuple[str, frozenset[str]]] = Counter()
         self._no_room: set[object] = set()
         self._no_plan: set[Shape] = set()
@@ -81,23 +79,23 @@ class Backfill:
         ends = self._now + gang.max_runtime
         ahead = self._binding(gang, self._plans)
         outlasted = [plan for plan in ahead if not ends <= plan.at < math.inf]
-        if gang.may_grow and _contends(gang, outlasted):
+        if self._could_outgrow(gang, outlasted):
             return False
         found = self._fit(gang.shape, frozenset(plan.gang.key for plan in outlasted))
         if found is None or (starting := self._after(gang, found[0])) is None:
             return False
         if counts:
             (use, self._plans), self._starting = found, starting
-            kind = gang.rank[0], gang.shape.nodes
-            if self._now >= gang.overdue_at and kind not in starting:
-                starting[kind] = Plan(gang, self._now, use, freed(self._free))
+            alike = (p for p in starting if p.gang.shape.nodes == gang.shape.nodes)
+            if self._now >= gang.overdue_at and len(self._binding(gang, [*alike])) < _LOOK_AHEAD:
+                starting.append(Plan(gang, self._now, use, freed(self._free)))
             take(self._free, use)
             self._holders.append(Holder(use, self._now, ends))
         return True
 
     def would_pass(self, gang: Gang) -> bool:
         """Of one that was not admitted: whether it could take an overdue gang's room if shown."""
-        ahead = self._binding(gang, (*self._plans, *self._starting.values()))
+        ahead = self._binding(gang, (*self._plans, *self._starting))
         return _contends(gang, ahead) or bool(ahead and self._fit(gang.shape, frozenset()))
 
     def is_kept_from(self, gang: Gang) -> bool:
@@ -125,11 +123,9 @@ class Backfill:
         self._planned[gang.shape.queue, gang.shape.nodes] += 1
         uncapped: Room = self._free | {account(gang.shape.queue): {}}
         lacks_nodes = fit(gang.shape, uncapped, self._open) is None
-        own = self._priority(gang.shape.queue, gang.rank)
-        higher = (h.ends for h in ending if h.queue and self._priority(h.queue, h.rank) > own)
         at = plan.at
-        if promised and not self._plans:
-            at = min(at, max([promised, *(end for end in higher if end <= at)]))
+        if promised and promised < at and not self._plans:
+            at = min(at, self._put_off(gang, ending, promised))
         self._plans.append(dataclasses.replace(plan, at=at, lacks_nodes=lacks_nodes))
         return at
 
@@ -142,12 +138,41 @@ class Backfill:
         for gang in gangs if declared else ():
             is_held = _contends(gang, self._binding(gang, open_ended))
             plan = None if is_held else self._plan(gang, declared, plans)
-            if plan and plan.at < math.inf:
+            later = (p for p in plans if plan and p.gang.key in kept and p.at > plan.at)
+            outlasted = [p for p in later if plan and p.at < plan.at + gang.max_runtime]
+            is_held = self._could_outgrow(gang, self._binding(gang, outlasted))
+            if plan and plan.at < math.inf and not is_held:
                 plans.append(plan)
             elif gang.key in kept:
                 open_ended.append(kept[gang.key])
         found = {plan.gang.key: plan.at for plan in plans if plan.at > self._now}
         return [found.get(gang.key) for gang in gangs]
+
+    def _put_off(self, gang: Gang, ending: Sequence[Holder], promised: float) -> float:
+        """Until it would have its room, if all but the jobs of a higher priority ended in time."""
+        own = self._priority(gang.shape.queue, gang.rank)
+        punctual = [
+            each
+            if each.queue and self._priority(each.queue, each.rank) > own
+            else dataclasses.replace(each, ends=min(each.ends, promised))
+            for each in ending
+        ]
+        plan = self._plan(gang, punctual, ())
+        return plan.at if plan and plan.at > max(promised, self._now) else promised
+
+    def _could_outgrow(self, gang: Gang, plans: Sequence[Plan]) -> bool:
+        """Into those plans' room, for lack of nodes that are of no use to them."""
+        if gang.is_pinned or not gang.grows_to or not _contends(gang, plans):
+            return False
+        executors, *others = gang.shape.needs
+        needs = dataclasses.replace(executors, count=gang.grows_to), *others
+        kept = frozenset(plan.gang.shape.nodes for plan in plans)
+        if (refusal := (gang.shape, gang.grows_to, kept)) not in self._no_room:
+            elsewhere = [node for node in self._open if not any(node in each for each in kept)]
+            if fit(Shape(gang.shape.queue, needs), self._free, elsewhere):
+                return False
+            self._no_room.add(refusal)
+        return True
 
     def _time_left(self, holder: Holder) -> float:
         """A job is taken to be half done, unless its limit ends it sooner."""
@@ -176,18 +201,18 @@ class Backfill:
         self._no_room.add((shape, outlasted))
         return None
 
-    def _after(self, gang: Gang, use: Use) -> dict[_Kind, Plan] | None:
+    def _after(self, gang: Gang, use: Use) -> list[Plan] | None:
         """The gangs that are starting, if Volcano placed this one first. None if one lost by it."""
-        refusal, starting = (gang.shape, gang.rank[0]), dict(self._starting)
+        refusal, starting = (gang.shape, gang.rank[0]), list(self._starting)
         if refusal in self._no_room:
             return None
-        for kind, plan in self._starting.items():
-            if _contends(gang, self._binding(gang, [plan])):
+        for index, plan in enumerate(self._starting):
+            if self._binding(gang, [plan]):
                 first = scatter(gang.shape, plan.room, self._open) or use
                 if not (moved := self._moved(plan, [(first, 1)])):
                     self._no_room.add(refusal)
                     return None
-                starting[kind] = moved
+                starting[index] = moved
         return starting
 
     def _make_way(self, use: Use, outlasted: frozenset[Key]) -> list[Plan] | None:

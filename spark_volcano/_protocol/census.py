@@ -17,6 +17,8 @@ from spark_volcano._protocol.view import View
 from spark_volcano._protocol.watchdogs import running_since
 
 _ONE_POD = {"pods": 1000}
+_GROWTH = 10
+"""How many times its first executors a job with dynamic allocation is taken to ask for."""
 
 
 @dataclass(frozen=True)
@@ -86,6 +88,9 @@ class Census:
             for role, count, placement in roles
             if count
         )
+        most = record.initial_executors or 0
+        if record.dynamic_allocation:
+            most = _GROWTH * max(most, executors, 1)
         timeout = max(record.starvation_timeout or self._patience.default, self._patience.least)
         is_complete = group.stage is Stage.QUEUED
         began = max(group.since - group.waited, group.created)
@@ -99,7 +104,7 @@ class Census:
             keeps_placeholders=bool(view.quotas) or not record.placeholder,
             is_pinned=record.priority is None,
             may_evict=not any(pod.never_preempts for pod in view.pods),
-            may_grow=record.dynamic_allocation or (record.initial_executors or 0) > executors,
+            grows_to=most if most > executors else None,
         )
 
     def _nodes_for(self, placement: Placement | None) -> frozenset[str]:

@@ -27,7 +27,7 @@ DOUBT = 60.0
 REST = 600.0
 """Seconds until it is believed again, or as long as it has waited if that is more."""
 _ESTIMATED = 3
-"""Gangs of each queue that are told when they will start."""
+"""Gangs of each queue that are told when they will start, besides the overdue ones."""
 _BEHIND = Place(Reason.DEPTH, is_bare=True)
 
 
@@ -118,7 +118,8 @@ def _by_room(snapshot: Snapshot, cluster: Cluster) -> dict[Key, Place]:
         in_the_way = starting - {gang.shape.queue} and not place.hidden and not gang.is_pinned
         if in_the_way and (place.protects or shares.is_exceeded_by(gang)):
             places[gang.key] = dataclasses.replace(place, hidden=Reason.ASIDE)
-    told = _first_of_each_queue(roomless, _ESTIMATED)
+    first = _first_of_each_queue(roomless, _ESTIMATED)
+    told = [gang for gang in roomless if gang.key in first or places[gang.key].protects]
     for gang, start in zip(told, backfill.starts(told), strict=True):
         places[gang.key] = dataclasses.replace(places[gang.key], start=start)
     return places
@@ -187,10 +188,11 @@ def _drawn(keys: Iterable[Key], turn: int) -> Key:
     return min(keys, key=lambda key: hashlib.sha256(f"{turn}{key}".encode()).digest())
 
 
-def _first_of_each_queue(gangs: Sequence[Gang], count: int) -> list[Gang]:
+def _first_of_each_queue(gangs: Sequence[Gang], count: int) -> set[Key]:
     seen: Counter[str] = Counter()
-    first = []
+    first = set()
     for gang in gangs:
         seen[gang.shape.queue] += 1
-        first += [gang] if seen[gang.shape.queue] <= count else []
+        if seen[gang.shape.queue] <= count:
+            first.add(gang.key)
     return first

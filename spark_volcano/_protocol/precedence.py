@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from spark_volcano._protocol.shares import Shares
 from spark_volcano._protocol.snapshot import Gang
 
-_SMALLER = 0.5
+SMALLER = 0.5
 """The part of an overdue gang's size up to which an older gang gives way to it."""
 
 
@@ -29,7 +29,7 @@ def in_turn(ranked: Sequence[Gang], shares: Shares, now: float) -> Iterator[list
                 patient.append(gang)
                 continue
             sizes += map(shares.size, patient[len(sizes) :])
-            ahead, most = len(patient), _SMALLER * shares.size(gang)
+            ahead, most = len(patient), SMALLER * shares.size(gang)
             while (
                 ahead
                 and sizes[ahead - 1] <= most

@@ -29,8 +29,8 @@ class Gang:
     """Its submitter is of the first release, and would undo all but the first two rules."""
     may_evict: bool = True
     """By the policy of its priority class."""
-    may_grow: bool = False
-    """Once it runs, Spark may ask for more executors than the gang has."""
+    grows_to: int | None = None
+    """The executors that Spark may ask for once it runs, if they are more than the gang has."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -78,6 +78,30 @@ def test_a_job_of_a_higher_priority_puts_off_the_end_of_backfill(priority, passe
     assert ("small" not in found) is passes
 
 
+@pytest.mark.parametrize("node", "xy")
+def test_but_not_one_that_is_no_cause_of_the_delay(node):
+    nodes, large = {"x": 8, "y": 4}, gang("large", 7, age=100, overdue=True, on="x")
+    last = order(Snapshot(NOW, [large], cluster=cluster([running("x", 4, left=60)], nodes)))
+    high = replace(running(node, 1, left=110), rank=(-1, NOW, ("ns", "high")))
+    seen = cluster([running("x", 4, age=0, left=120), high], nodes)
+
+    assert "small" in hidden([large, gang("small", 2, limit=100, on="x")], seen, last=last)
+
+
+@pytest.mark.parametrize(("most", "passes"), [(16, True), (17, False)])
+def test_a_job_that_may_grow_passes_if_other_nodes_have_room_for_all_of_it(most, passes):
+    large = gang("large", 8, age=100, overdue=True, on="x")
+    seen = cluster([running("x", 4)], {"x": 8, "y": 16})
+
+    assert (not hidden([large, gang("small", 2, grows_to=most)], seen)) is passes
+
+
+def test_a_job_that_cannot_be_hidden_uses_up_the_spare_room_though_it_may_grow():
+    gangs = [LARGE, gang("old", 1, age=5, is_pinned=True, grows_to=2), gang("new", 1)]
+
+    assert list(hidden(gangs, cluster([running("x", 4)]))) == ["new"]
+
+
 @pytest.mark.parametrize(
     ("small", "passes"),
     [
@@ -91,7 +115,7 @@ def test_where_a_job_that_may_grow_passes(small, passes):
     large = gang("large", 7, age=100, overdue=True, on="x")
 
     assert hidden([large, gang("small", 1, **small)], seen) == {}
-    assert (not hidden([large, gang("small", 1, may_grow=True, **small)], seen)) is passes
+    assert (not hidden([large, gang("small", 1, grows_to=2, **small)], seen)) is passes
 
 
 @pytest.mark.parametrize(
@@ -102,6 +126,25 @@ def test_no_gang_is_shown_that_could_take_the_room_of_an_overdue_one_as_it_start
     gangs += [gang(str(n), 1, cpu=2, age=9 - n, on="xyz") for n in range(2)]
 
     assert list(hidden(gangs, cluster([], dict(zip("xyz", sizes, strict=True))))) == held
+
+
+@pytest.mark.parametrize(("driver_on", "passes"), [("xy", False), ("y", True)])
+def test_nor_one_whose_driver_could(driver_on, passes):
+    large, small = gang("large", 1, cpu=8, age=100, overdue=True, on="x"), gang("small", 1, on="y")
+    needs = small.shape.needs + gang("its driver", 1, on=driver_on).shape.needs
+    gangs = [large, replace(small, shape=Shape("a", needs))]
+
+    assert (not hidden(gangs, cluster([], {"x": 8, "y": 4}))) is passes
+
+
+def test_the_second_overdue_gang_that_starts_keeps_its_room_too():
+    gangs = [
+        gang("tiny", 1, age=200, overdue=True, on="xyz"),
+        gang("large", 2, cpu=8, age=100, overdue=True, on="xyz"),
+        gang("small", 1, cpu=3, on="xyz"),
+    ]
+
+    assert list(hidden(gangs, cluster([], {"x": 10, "y": 8, "z": 4}))) == ["small"]
 
 
 def test_overdue_gangs_that_all_have_room_start_together():
@@ -339,6 +382,26 @@ def test_no_start_is_given_in_room_that_is_kept_for_nobody_knows_how_long(overdu
 
     found = places(gangs, cluster([running("x", 4), running("x", 4, left=60)]))
     assert found["small"].start == start
+
+
+def test_nor_if_the_overdue_gang_is_far_back_in_its_queue():
+    gangs = [gang(str(n), 8, age=200 - n, on="y") for n in range(3)]
+    gangs += [gang("large", 8, age=100, overdue=True, on="x"), gang("small", 4, queue="b", on="x")]
+    held = [running("x", 4, queue="c", left=left) for left in (60, math.inf)]
+
+    found = places(gangs, cluster([*held, running("y", 8, queue="c")], {"x": 8, "y": 8}))
+    assert found["small"].start is None
+
+
+@pytest.mark.parametrize(
+    ("small", "start"),
+    [({}, NOW + 60), ({"grows_to": 2}, None), ({"grows_to": 2, "limit": 540}, NOW + 60)],
+)
+def test_no_start_is_given_in_spare_room_that_a_job_could_outgrow(small, start):
+    gangs = [gang("large", 1, cpu=8, age=100, overdue=True), gang("small", 1, **small)]
+    seen = cluster([running("x", 8, left=600), running("y", 2, left=60)], {"x": 8, "y": 2})
+
+    assert places(gangs, seen)["small"].start == start
 
 
 def deep(count=1000):

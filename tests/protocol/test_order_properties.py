@@ -43,8 +43,9 @@ class World:
             limit=lasts * rng.uniform(1, 3) if rng.random() < self.declared else math.inf,
             on=rng.sample(sorted(self.nodes), rng.randint(1, len(self.nodes))),
             overdue_at=self.now + PATIENCE,
-            may_grow=rng.random() < 0.3,
         )
+        if rng.random() < 0.3:
+            new = dataclasses.replace(new, grows_to=2 * new.shape.pods)
         self.waiting[new.key] = new, lasts
         return new
 
@@ -57,7 +58,7 @@ class World:
         for each in sorted(shown, key=lambda each: each.shape.total["cpu"]):
             nodes = self.rng.sample(sorted(self.nodes), len(self.nodes))
             if use := self._find_room(each.shape, nodes, self.running):
-                if each.may_grow:
+                if each.grows_to:
                     more = self._find_room(each.shape, nodes, [*self.running, (Holder(use, 0), 0)])
                     use = {at: added(u.get(at, {}) for u in (use, more)) for at in {*use, *more}}
                 ends = self.now + each.max_runtime

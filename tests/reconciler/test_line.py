@@ -6,6 +6,7 @@ from spark_volcano._core.marks import DRIVER, PLACEHOLDER, RECORD_ANNOTATION
 from spark_volcano._job.handle import Until
 from spark_volcano._job.status import read_status
 from spark_volcano._protocol.line import LINGER, NOWHERE
+from spark_volcano._protocol.order import ROTATION
 from spark_volcano._reconciler.ending import cancel_job
 from tests.fake.cluster import role_in
 
@@ -119,6 +120,19 @@ def test_so_do_the_bare_gangs_between_them(cluster):
     cluster.run(65)
 
     assert "1 of 9 in line" in large.explain().message
+
+
+def test_an_overdue_gangs_number_does_not_depend_on_which_bare_gang_is_shown(cluster):
+    cluster.leader()
+    cluster.submit(name="first").run()
+    cluster.submit("spark.executor.instances=19").admit().bind_gang("a" * 5 + "b" * 7 + "c" * 7)
+    for n, size in enumerate([20] * 4 + [10] * 4):
+        waiting(cluster, f"spark.executor.instances={size}", f"older-{n}", until=Until.SUBMITTED)
+    large = waiting(cluster, OVERDUE, "large", until=Until.SUBMITTED)
+
+    for seconds in (65, ROTATION, ROTATION):
+        cluster.run(seconds)
+        assert "5 of 9 in line" in large.explain().message
 
 
 @pytest.mark.parametrize(
