@@ -19,7 +19,7 @@ test: unit test-differential test-remote test-control-plane test-real-spark
 test: SELECT = -m "not slow"
 
 unit:
-	$(IN_VENV) pytest tests $(ARGS)
+	$(IN_VENV) pytest tests -n 2 $(ARGS)
 
 test-differential:
 	$(INSTALL) java >/dev/null
