@@ -224,7 +224,7 @@ def test_a_triggerer_that_stalls_leaves_the_job_to_its_successor(airflow, start,
     (driver,) = run.live_drivers()
     kubelet.write_log(driver, "each triggerer shows this\n")
     run.task.says("each triggerer shows this")
-    send(airflow.triggerer, signal.SIGSTOP)
+    airflow.stall_triggerer()
     with airflow.another_triggerer():
         try:
             run.task.says("each triggerer shows this", times=2)

@@ -126,6 +126,12 @@ class Airflow:
         finally:
             crash(program)
 
+    def stall_triggerer(self) -> None:
+        """While it cannot hold SQLite's one write lock: else all of Airflow would stall with it."""
+        with closing(sqlite3.connect(self.home / "airflow.db", timeout=60)) as database:
+            database.execute("BEGIN IMMEDIATE")
+            send(self.triggerer, signal.SIGSTOP)
+
     def query(self, statement: str, *values: object) -> list[tuple]:
         with closing(sqlite3.connect(self.home / "airflow.db")) as database:
             return database.execute(statement, values).fetchall()
