@@ -101,7 +101,7 @@ class Loader(_SafeLoader):
         line = _line(event)
         self.count_node(line, self._depth + 1)
         if isinstance(event, yaml.AliasEvent):
-            if not getattr(self.anchors.get(event.anchor), "end_mark", None):
+            if not getattr(self.anchors.get(event.anchor or ""), "end_mark", None):
                 # The name is not shown: it may be a password that lacks its quotes.
                 raise self._error(
                     line, "this alias has no complete anchor above it. Add one, or quote the value."
