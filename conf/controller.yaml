@@ -42,7 +42,7 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [create, list, watch]
-  # Failing an adopted job where its launcher looks, and keeping a full queue from buying nodes.
+  # Failing an adopted job for its launcher, keeping a full queue from buying nodes, and --pack.
   - apiGroups: [""]
     resources: [pods/status]
     verbs: [patch]

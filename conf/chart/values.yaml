@@ -25,6 +25,8 @@ controller:
   # The flags --starvation-timeout and --min-starvation-timeout, such as 10m.
   starvationTimeout: ""
   minStarvationTimeout: ""
+  # The flag --pack.
+  pack: false
   resources:
     requests: {cpu: 100m, memory: 256Mi}
     limits: {memory: 1Gi}

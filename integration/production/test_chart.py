@@ -50,6 +50,7 @@ def test_every_value_is_honoured():
         "replicas": 3,
         "starvationTimeout": "10m",
         "minStarvationTimeout": "1m",
+        "pack": True,
         "priorityClassName": "high",
         "nodeSelector": {"pool": "system"},
         "tolerations": [{"operator": "Exists"}],
@@ -82,8 +83,8 @@ def test_every_value_is_honoured():
             spec[k] == controller[k] for k in ("priorityClassName", "nodeSelector", "tolerations")
         )
     pod = deployment["template"]
-    flags = ["--starvation-timeout=10m", "--min-starvation-timeout=1m"]
-    assert (deployment["replicas"], pod["spec"]["containers"][0]["command"][-2:]) == (3, flags)
+    flags = ["--starvation-timeout=10m", "--min-starvation-timeout=1m", "--pack"]
+    assert (deployment["replicas"], pod["spec"]["containers"][0]["command"][-3:]) == (3, flags)
     assert (pod["metadata"]["labels"]["team"], pod["metadata"]["annotations"]) == (
         "1",
         {"a": "b: c"},

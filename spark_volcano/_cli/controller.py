@@ -8,7 +8,7 @@ from spark_volcano._cli.options import Parser, locate
 from spark_volcano._core.names import is_dns_label
 from spark_volcano._errors import InputError
 from spark_volcano._planner.inputs import values
-from spark_volcano._protocol.census import Patience
+from spark_volcano._protocol.census import Terms
 
 
 def controller_parser() -> Parser:
@@ -36,6 +36,11 @@ def controller_parser() -> Parser:
     parser.add_argument(
         "--min-starvation-timeout", metavar="TIME", help="the least that a job gets (default: none)"
     )
+    parser.add_argument(
+        "--pack",
+        action="store_true",
+        help="while gangs lack room, start short ones first and fill the fullest nodes",
+    )
     return parser
 
 
@@ -47,7 +52,7 @@ def controller_command(argv: Sequence[str]) -> int:
     flags = controller_parser().parse_args(argv)
     if flags.lease_namespace is not None and not is_dns_label(flags.lease_namespace):
         raise InputError(f"--lease-namespace {flags.lease_namespace!r} is no namespace's name.")
-    patience = _patience(flags.starvation_timeout, flags.min_starvation_timeout)
+    terms = Terms(*_timeouts(flags.starvation_timeout, flags.min_starvation_timeout), flags.pack)
     listener = None if flags.listen is None else listen(flags.listen)
     client, namespace = locate(flags)
     handler = logging.StreamHandler()
@@ -59,7 +64,7 @@ def controller_command(argv: Sequence[str]) -> int:
     logging.basicConfig()  # Else older versions of `kubernetes` log each try at the lease.
     served = None if flags.all_namespaces else namespace
     home = flags.lease_namespace or client.credentials.namespace or served or "default"
-    replica = Replica(client, served, home, patience)
+    replica = Replica(client, served, home, terms)
     probes = {"/healthz": replica.is_healthy, "/readyz": replica.is_ready}
     try:
         with contextlib.ExitStack() as stack:
@@ -72,7 +77,7 @@ def controller_command(argv: Sequence[str]) -> int:
     return 0
 
 
-def _patience(default: str | None, least: str | None) -> Patience:
+def _timeouts(default: str | None, least: str | None) -> tuple[float, float]:
     def seconds(flag: str, text: str) -> float:
         try:
             return values.seconds(text)
@@ -81,7 +86,7 @@ def _patience(default: str | None, least: str | None) -> Patience:
 
     minimum = 0.0 if least is None else seconds("min-starvation-timeout", least)
     if default is None:
-        return Patience(least=minimum)
+        return Terms.timeout, minimum
     if (usual := seconds("starvation-timeout", default)) < minimum:
         raise InputError("--starvation-timeout is below --min-starvation-timeout. Raise it.")
-    return Patience(usual, minimum)
+    return usual, minimum

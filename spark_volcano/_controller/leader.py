@@ -17,7 +17,7 @@ from spark_volcano._controller.work_queue import WorkQueue
 from spark_volcano._core.views import Key
 from spark_volcano._errors import SparkVolcanoError
 from spark_volcano._kube.client import Client
-from spark_volcano._protocol.census import Patience
+from spark_volcano._protocol.census import Terms
 from spark_volcano._protocol.steps import Step
 from spark_volcano._reconciler.cache import Cache
 from spark_volcano._reconciler.reconciler import Reconciler
@@ -36,13 +36,13 @@ class Leader:
         client: Client,
         namespace: str | None,
         owner: str,
-        patience: Patience,
+        terms: Terms,
         metrics: Metrics,
     ) -> None:
         self._client, self._metrics = client, metrics
         self.queue = WorkQueue(client.now, _FOR_ONE_NAMESPACE)
         self.cache = Cache(client, namespace, self._wake)
-        self._line = line.Line(client, namespace, self.cache, self.queue.add, patience)
+        self._line = line.Line(client, namespace, self.cache, self.queue.add, terms)
         self.reconciler = Reconciler(client, self.cache, owner)
         recall = Recall(client)
         self._policing = Policing(self.reconciler, recall)

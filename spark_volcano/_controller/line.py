@@ -17,7 +17,7 @@ from spark_volcano._kube.client import ApiError, Client
 from spark_volcano._kube.informer import Informer
 from spark_volcano._kube.resources import EVENTS, NODES, PODS, QUEUES, Resource
 from spark_volcano._protocol import line
-from spark_volcano._protocol.census import Census, OtherPod, Patience, holder
+from spark_volcano._protocol.census import Census, OtherPod, Terms, holder
 from spark_volcano._protocol.order import BUYING, order
 from spark_volcano._protocol.room import Amounts, Room, account, amounts_of, take
 from spark_volcano._protocol.snapshot import Cluster, Gang, HeldBack, Holder, Queue, Snapshot
@@ -43,17 +43,17 @@ class Line:
         namespace: str | None,
         cache: Cache,
         wake: Callable[[Key], None],
-        patience: Patience,
+        terms: Terms,
     ) -> None:
         self._client, self._namespace, self._cache = client, namespace, cache
-        self._wake, self._patience = wake, patience
+        self._wake, self._terms = wake, terms
         self._informers: dict[Resource, Informer[Any]] = {}
         self._lock = threading.Lock()
         self._touched: set[Key | str] = set()
         """Jobs by their keys, and other pods by their UIDs."""
         self._setting_changed = True
         self._setting: object = None
-        self._census = Census((), patience)
+        self._census = Census((), terms)
         self._cluster = Cluster({}, {}, {}, ())
         self._gangs: dict[Key | str, Gang] = {}
         self._holders: dict[Key | str, Holder] = {}
@@ -107,6 +107,7 @@ class Line:
                 holders=list(self._holders.values()),
                 may_grow=self._may_grow,
                 is_growing=now < self._scaled_up + BUYING,
+                is_packed=self._terms.packs,
             )
             places = order(Snapshot(now, gangs, self._held_back, cluster, last)) if gangs else {}
             self._cache.line = places
@@ -171,7 +172,7 @@ class Line:
         listed = dict(filter(None, self._informers[QUEUES].get()))
         if (nodes, listed) == self._setting:
             return False
-        self._setting, self._census = (nodes, listed), Census(nodes, self._patience)
+        self._setting, self._census = (nodes, listed), Census(nodes, self._terms)
         sizes = {node.name: amounts_of(node.allocatable) for node in nodes}
         free: Room = {name: dict(size) for name, size in sizes.items()}
         free |= {account(name): dict(limit) for name, (_, limit) in listed.items()}
@@ -191,7 +192,9 @@ class Line:
         cache, pods = self._cache, self._cache.pods.get(key)
         group = next((each for each in cache.groups.get(key) if isinstance(each, Group)), None)
         if group and line.waits(group, pods):
-            return self._census.gang(View(now, group, pods, quotas=cache.quotas(key[0])), group)
+            quotas, refused = cache.quotas(key[0]), cache.seen(key).nomination_refused
+            view = View(now, group, pods, quotas=quotas, nomination_refused=refused)
+            return self._census.gang(view, group)
         view = View(now, group, pods)
         # In a swap the room is for a moment neither the placeholder's nor the executor's.
         swaps = group and group.stage is not Stage.QUEUED and view.waiting_executors

@@ -16,7 +16,7 @@ from spark_volcano._errors import ClusterError, PreflightError
 from spark_volcano._kube import lease
 from spark_volcano._kube.client import ApiError, Client
 from spark_volcano._protocol import ownership
-from spark_volcano._protocol.census import Patience
+from spark_volcano._protocol.census import Terms
 
 _LOG = logging.getLogger("spark_volcano.controller")
 _PATIENCE = 2.0
@@ -30,10 +30,10 @@ class Replica:
         client: Client,
         namespace: str | None,
         lease_namespace: str,
-        patience: Patience,
+        terms: Terms,
     ) -> None:
         """Without a `namespace` it is for the whole cluster."""
-        self._client, self._namespace, self._patience = client, namespace, patience
+        self._client, self._namespace, self._terms = client, namespace, terms
         self._owner = ownership.controller(lease_namespace, namespace)
         identity = f"{socket.gethostname()}_{secrets.token_hex(4)}"
         self._lease = lease.Lease(client, *ownership.lease_of(self._owner), identity)
@@ -110,7 +110,7 @@ class Replica:
                 self.leader.reconciler.actions.history.prune_everywhere()
             elif leads:
                 self.leader = Leader(
-                    self._client, self._namespace, self._owner, self._patience, self.metrics
+                    self._client, self._namespace, self._owner, self._terms, self.metrics
                 )
                 self.leader.start()
                 where = f"namespace {self._namespace}" if self._namespace else "all namespaces"

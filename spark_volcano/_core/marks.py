@@ -64,6 +64,8 @@ ABSENT_TASK = "spark-volcano-advert"
 """In a group's `minTaskMember` for that time. No pod has this task."""
 PLACE_ANNOTATION = "spark-volcano/place"
 """On a waiting group: what the controller's line has for it, as JSON. It is only for telling."""
+NOMINATED_ANNOTATION = "spark-volcano/nominated"
+"""On a pod: the node that we nominated it to. Any other nomination is Volcano's."""
 
 VOLCANO_GROUP_ANNOTATION = "scheduling.k8s.io/group-name"
 VOLCANO_QUEUE_ANNOTATION = "scheduling.volcano.sh/queue-name"

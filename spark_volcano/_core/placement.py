@@ -15,6 +15,7 @@ REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 
 _CORDON = {"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"}
 _RULES = ("affinity", "nodeSelector", "overhead", "resources", "tolerations")
+_PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 _SHARED_DEVICES = ("volcano.sh/", "huawei.com/Ascend", "nvidia.com/gpumem", "nvidia.com/gpucores")
 
 
@@ -51,6 +52,8 @@ class Placement:
     host_ports: frozenset[int]
     needs_scheduler: bool
     """Binding it takes more than room: a claim, a shared device, or a rule about other pods."""
+    has_preferences: bool
+    """Rules by which a scheduler scores nodes."""
 
     @staticmethod
     def of(spec: Object) -> "Placement":
@@ -63,11 +66,11 @@ class Placement:
                 for each in containers
             ]
             ports += [port.get("hostPort") for each in containers for port in each.get("ports", ())]
+        spread = spec.get("topologySpreadConstraints") or ()
         bound_late = bool(claims(spec)) or any(
-            rule.get("whenUnsatisfiable") == "DoNotSchedule"
-            for rule in spec.get("topologySpreadConstraints") or ()
+            rule.get("whenUnsatisfiable") == "DoNotSchedule" for rule in spread
         )
-        return _parse(json.dumps(asked), frozenset(filter(None, ports)), bound_late)
+        return _parse(json.dumps(asked), frozenset(filter(None, ports)), bound_late, bool(spread))
 
     def obstacle(self, node: Node) -> str | None:
         """Why the pod can never use that node, in words that follow "a node"."""
@@ -86,6 +89,11 @@ class Placement:
         if short := short_of(self.requests, node.allocatable):
             return f"too small ({describe(only(node.allocatable, short))})"
         return None
+
+    def avoids(self, node: Node) -> bool:
+        """Whether it could use that node, but only for lack of others."""
+        soft = (each for each in node.taints if each["effect"] == "PreferNoSchedule")
+        return not all(map(self._tolerates, soft)) and not self.obstacle(node)
 
     def covers(self, other: "Placement") -> bool:
         """Whether a pod that asks for `other` could run wherever this one does, in its room."""
@@ -112,7 +120,7 @@ def claims(spec: Object) -> list[str]:
 
 
 @functools.lru_cache(maxsize=1024)
-def _parse(asked: str, host_ports: frozenset[int], bound_late: bool) -> Placement:
+def _parse(asked: str, host_ports: frozenset[int], bound_late: bool, spreads: bool) -> Placement:
     spec = json.loads(asked)
     requests, affinity = pod_requests(spec), spec.get("affinity") or {}
     nodes, beside, apart = (
@@ -130,6 +138,7 @@ def _parse(asked: str, host_ports: frozenset[int], bound_late: bool) -> Placemen
         ],
         host_ports=host_ports,
         needs_scheduler=bool(bound_late or beside or apart or shares_devices),
+        has_preferences=spreads or any((each or {}).get(_PREFERRED) for each in affinity.values()),
     )
 
 

@@ -20,6 +20,7 @@ _POD_ANNOTATIONS = (
     marks.SWAPS_ANNOTATION,
     marks.ROOM_ANNOTATION,
     marks.OUTCOME_ANNOTATION,
+    marks.NOMINATED_ANNOTATION,
 )
 
 
@@ -87,6 +88,8 @@ class Pod:
     is_adopted: bool = False
     """Another launcher made it, and reads the job's result from it."""
     ui_port: int | None = None
+    nominated: str | None = None
+    """The node that a scheduler tries first."""
 
     @classmethod
     def read(cls, stored: Object) -> "Pod":
@@ -129,6 +132,7 @@ class Pod:
             is_adopted=labels.get(marks.ADOPT_LABEL) == "true"
             and labels.get(marks.GROUP_LABEL) in (None, labels.get("spark-app-selector")),
             ui_port=_port_named("spark-ui", spec),
+            nominated=status.get("nominatedNodeName") or None,
         )
 
     @property

@@ -31,7 +31,7 @@ class Standing:
             Reason.TURN: "a job that only its queue's share holds back has its turn",
             Reason.OVERDUE: f"room is kept for {whom}, which is overdue; only a job whose "
             "spark.volcano.maxRuntime ends in time may use it",
-            Reason.ASIDE: "it has no room yet, and another queue's job that has is starting",
+            Reason.ASIDE: "it has no room yet, and another job that has is starting",
             Reason.DEPTH: "it is shown to Volcano when it nears the front of its queue, or may fit",
             Reason.CAPABILITY: f"the capability of queue {self.queue} goes to jobs ahead of it",
         }[self.hidden or Reason.DEPTH]

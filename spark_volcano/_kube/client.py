@@ -146,17 +146,24 @@ class Client:
             time.sleep(next(pauses))
         raise ClusterError(f"Creating {resource.plural} keeps conflicting with other writers.")
 
-    def patch(self, resource: Resource, namespace: str | None, name: str, patch: Object) -> Object:
+    def patch(
+        self,
+        resource: Resource,
+        namespace: str | None,
+        name: str,
+        patch: Object,
+        subresource: str = "",
+    ) -> Object:
         """A JSON merge patch. `metadata.resourceVersion` or `uid` in it is a precondition."""
-        path, query = resource.path(namespace, name), {"fieldManager": _FIELD_MANAGER}
+        path = resource.path(namespace, name) + (subresource and f"/{subresource}")
+        query = {"fieldManager": _FIELD_MANAGER}
         return _parse(self.open("PATCH", path, query, patch, "application/merge-patch+json"))
 
     def patch_status(self, resource: Resource, stored: Object, status: Object) -> Object:
         """It conflicts if the object has changed since it was `stored`."""
         metadata = stored["metadata"]
-        path = f"{resource.path(metadata['namespace'], metadata['name'])}/status"
         body = {"metadata": {"resourceVersion": metadata["resourceVersion"]}, "status": status}
-        return _parse(self.open("PATCH", path, None, body, "application/merge-patch+json"))
+        return self.patch(resource, metadata["namespace"], metadata["name"], body, "status")
 
     def apply(
         self, resource: Resource, namespace: str | None, body: Object, *, dry_run: bool = False

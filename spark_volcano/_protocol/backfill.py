@@ -11,11 +11,13 @@ from spark_volcano._core.views import Key
 from spark_volcano._protocol.room import (
     Room,
     Shape,
+    Spread,
     Use,
     account,
     allows,
     fit,
     freed,
+    pack,
     scatter,
     take,
 )
@@ -73,6 +75,7 @@ class Backfill:
         self._planned: Counter[tuple[str, frozenset[str]]] = Counter()
         self._no_room: set[object] = set()
         self._no_plan: set[Shape] = set()
+        self.nominations: dict[Key, Spread] = {}
 
     def admit(self, gang: Gang, *, counts: bool = True) -> bool:
         """Whether it fits now and delays no plan. If it `counts`, that room is then its own."""
@@ -81,11 +84,17 @@ class Backfill:
         outlasted = [plan for plan in ahead if not ends <= plan.at < math.inf]
         if self._could_outgrow(gang, outlasted):
             return False
-        found = self._fit(gang.shape, frozenset(plan.gang.key for plan in outlasted))
+        keys = frozenset(plan.gang.key for plan in outlasted)
+        # A pod that is yet to be created may be bound before it is nominated, and in kept room.
+        nominates = gang.may_nominate and counts and (gang.is_complete or not keys)
+        nominated = self._fit(gang.shape, keys, is_nominated=True) if nominates else None
+        found = nominated or self._fit(gang.shape, keys)
         if found is None or (starting := self._after(gang, found[0])) is None:
             return False
         if counts:
             (use, self._plans), self._starting = found, starting
+            if nominated and (packed := pack(gang.shape, self._free, self._open)):
+                self.nominations[gang.key] = packed[1]
             alike = (p for p in starting if p.gang.shape.nodes == gang.shape.nodes)
             if self._now >= gang.overdue_at and len(self._binding(gang, [*alike])) < _LOOK_AHEAD:
                 starting.append(Plan(gang, self._now, use, freed(self._free)))
@@ -187,18 +196,21 @@ class Backfill:
         terms = self._queues.get(queue)
         return terms.priority if terms else 0, -rank[0]
 
-    def _fit(self, shape: Shape, outlasted: frozenset[Key]) -> tuple[Use, list[Plan]] | None:
+    def _fit(
+        self, shape: Shape, outlasted: frozenset[Key], *, is_nominated: bool = False
+    ) -> tuple[Use, list[Plan]] | None:
         """Its use now, and the plans as they would be if it still ran at the start of those."""
-        if (shape, outlasted) in self._no_room:  # The rooms only shrink.
+        if (refusal := (shape, outlasted, is_nominated)) in self._no_room:  # The rooms only shrink.
             return None
         if use := fit(shape, self._free, self._open):
             if not outlasted:
                 return use, self._plans
-            # Volcano knows nothing of kept room, which is where the nodes are emptiest.
-            use = scatter(shape, self._free, self._open) or use
+            if not is_nominated:
+                # Volcano knows nothing of kept room, which is where the nodes are emptiest.
+                use = scatter(shape, self._free, self._open) or use
             if plans := self._make_way(use, outlasted):
                 return use, plans
-        self._no_room.add((shape, outlasted))
+        self._no_room.add(refusal)
         return None
 
     def _after(self, gang: Gang, use: Use) -> list[Plan] | None:

@@ -9,7 +9,7 @@ from spark_volcano._core import marks
 from spark_volcano._core.marks import Object
 from spark_volcano._core.placement import Node, Placement
 from spark_volcano._core.times import parse_time
-from spark_volcano._protocol import line
+from spark_volcano._protocol import line, nomination
 from spark_volcano._protocol.room import Amounts, Need, Room, Shape, account, added, amounts_of
 from spark_volcano._protocol.snapshot import Gang, Holder
 from spark_volcano._protocol.state import Group, Stage
@@ -22,11 +22,14 @@ _GROWTH = 10
 
 
 @dataclass(frozen=True)
-class Patience:
-    """The controller's terms for `starvationTimeout`, in seconds."""
+class Terms:
+    """The controller's, for the line."""
 
-    default: float = 1800.0
-    least: float = 0.0
+    timeout: float = 1800.0
+    """The default `starvationTimeout`, in seconds."""
+    least_timeout: float = 0.0
+    packs: bool = False
+    """Short gangs choose room first, and pods are nominated to the fullest nodes."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,8 +66,9 @@ class OtherPod:
 class Census:
     """For one set of nodes."""
 
-    def __init__(self, nodes: Sequence[Node], patience: Patience) -> None:
-        self._nodes, self._patience = nodes, patience
+    def __init__(self, nodes: Sequence[Node], terms: Terms) -> None:
+        self._nodes, self._terms = nodes, terms
+        self._tainted = [each for each in nodes if each.taints]
         self._usable: dict[object, frozenset[str]] = {}
 
     def gang(self, view: View, group: Group) -> Gang:
@@ -91,7 +95,7 @@ class Census:
         most = record.initial_executors or 0
         if record.dynamic_allocation:
             most = _GROWTH * max(most, executors, 1)
-        timeout = max(record.starvation_timeout or self._patience.default, self._patience.least)
+        timeout = max(record.starvation_timeout or self._terms.timeout, self._terms.least_timeout)
         is_complete = group.stage is Stage.QUEUED
         began = max(group.since - group.waited, group.created)
         return Gang(
@@ -105,6 +109,18 @@ class Census:
             is_pinned=record.priority is None,
             may_evict=not any(pod.never_preempts for pod in view.pods),
             grows_to=most if most > executors else None,
+            may_nominate=self._terms.packs and self._may_nominate(view, group, executors),
+        )
+
+    def _may_nominate(self, view: View, group: Group, executors: int) -> bool:
+        """A nomination overrules Volcano's scores, and so any preference for nodes."""
+        record = group.record
+        lacks_pods = len(view.placeholders if record.cluster_mode else view.executors) < executors
+        if lacks_pods or record.priority is None or not nomination.is_possible(view):
+            return False
+        return not any(
+            each.needs_scheduler or each.has_preferences or any(map(each.avoids, self._tainted))
+            for each in {pod.placement for pod in view.pods}
         )
 
     def _nodes_for(self, placement: Placement | None) -> frozenset[str]:

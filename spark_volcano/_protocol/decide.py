@@ -6,7 +6,7 @@ import math
 from spark_volcano._core import marks
 from spark_volcano._core.quantity import describe_executors
 from spark_volcano._core.times import describe_duration
-from spark_volcano._protocol import handover, line, quota, scale_up, watchdogs
+from spark_volcano._protocol import handover, line, nomination, quota, scale_up, watchdogs
 from spark_volcano._protocol.outcome import Ending, Outcome
 from spark_volcano._protocol.ownership import SHORT_PATIENCE, is_controller
 from spark_volcano._protocol.starting import bound_at, is_starting
@@ -249,6 +249,7 @@ _STAGES = {
 }
 _IN_ANY_STAGE = (
     *watchdogs.ALL,
+    nomination.nominate,  # Before the gang is shown.
     line.hide_or_show,
     scale_up.buy_no_node,
     line.report_held_back,

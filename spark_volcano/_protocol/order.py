@@ -12,6 +12,7 @@ from spark_volcano._protocol.capability import Capability
 from spark_volcano._protocol.precedence import in_turn
 from spark_volcano._protocol.room import Shape
 from spark_volcano._protocol.shares import Shares
+from spark_volcano._protocol.short_first import ShortFirst
 from spark_volcano._protocol.snapshot import Cluster, Gang, Place, Reason, Snapshot
 
 FRONT_GANGS, FRONT_PODS = 2, 64
@@ -76,7 +77,9 @@ def _by_room(snapshot: Snapshot, cluster: Cluster) -> dict[Key, Place]:
     """Queues with a gang that has room, and that other queues' demand would keep from it."""
     roomless: list[Gang] = []
     capability, more_pods = Capability(cluster), GROWING_PODS * cluster.is_growing
-    for gang, has_room in _admissions(snapshot, gangs, front, shares, backfill):
+    stuck = (gang for gang in gangs if _is_doubted(_fits_since(snapshot, gang), now))
+    short = ShortFirst(cluster, shares, gangs, stuck)
+    for gang, has_room in _admissions(snapshot, gangs, front, shares, backfill, short):
         is_front = gang.key in front or gang.is_pinned
         since = _fits_since(snapshot, gang)
         doubted = _is_doubted(since, now)
@@ -115,9 +118,15 @@ def _by_room(snapshot: Snapshot, cluster: Cluster) -> dict[Key, Place]:
     # is its own queue's due.
     for gang in roomless:
         place = places[gang.key]
-        in_the_way = starting - {gang.shape.queue} and not place.hidden and not gang.is_pinned
-        if in_the_way and (place.protects or shares.is_exceeded_by(gang)):
+        if place.hidden or gang.is_pinned:
+            continue
+        holds_back = starting - {gang.shape.queue} and (
+            place.protects or shares.is_exceeded_by(gang)
+        )
+        if holds_back or (not place.protects and short.must_hide(gang)):
             places[gang.key] = dataclasses.replace(place, hidden=Reason.ASIDE)
+    for key, nodes in backfill.nominations.items() if roomless else ():
+        places[key] = dataclasses.replace(places[key], nodes=nodes)
     first = _first_of_each_queue(roomless, _ESTIMATED)
     told = [gang for gang in roomless if gang.key in first or places[gang.key].protects]
     for gang, start in zip(told, backfill.starts(told), strict=True):
@@ -126,7 +135,12 @@ def _by_room(snapshot: Snapshot, cluster: Cluster) -> dict[Key, Place]:
 
 
 def _admissions(
-    snapshot: Snapshot, ranked: Sequence[Gang], front: set[Key], shares: Shares, backfill: Backfill
+    snapshot: Snapshot,
+    ranked: Sequence[Gang],
+    front: set[Key],
+    shares: Shares,
+    backfill: Backfill,
+    short: ShortFirst,
 ) -> Iterator[tuple[Gang, bool]]:
     """Each gang in its turn, and whether it has room now, given the plans that are made by then."""
 
@@ -136,10 +150,16 @@ def _admissions(
         return is_tried and backfill.admit(gang, counts=not doubted)
 
     for peers in in_turn(ranked, shares, snapshot.now):
-        # What kept room leaves serves most jobs if the cheapest choose first.
-        rivals = [g for g in peers if g.max_runtime < math.inf and backfill.is_kept_from(g)]
+        # Scarce room serves most jobs if the cheapest choose first.
+        backfilled = {g.key for g in peers if g.max_runtime < math.inf and backfill.is_kept_from(g)}
+        rivals = [gang for gang in peers if gang.key in backfilled or gang.key in short.keys]
         rivals.sort(key=lambda gang: gang.max_runtime * shares.size(gang))
-        early = {gang.key: admit(gang) for gang in rivals}
+        queues, early = {gang.shape.queue for gang in peers}, {}
+        for gang in rivals:
+            if gang.key in backfilled or short.may_pass(gang, queues):
+                early[gang.key] = admit(gang)
+                if early[gang.key] and gang.key in short.keys:
+                    short.passes(gang)
         for gang in peers:
             yield gang, early[gang.key] if gang.key in early else admit(gang)
 

@@ -16,12 +16,7 @@ def in_turn(ranked: Sequence[Gang], shares: Shares, now: float) -> Iterator[list
     Small gangs pile up while room is kept. If they all went before the next overdue gang, its room
     would have to be gathered anew, so those that are not overdue themselves give way to it.
     """
-
-    def level(gang: Gang) -> object:
-        *of_its_queue, (priority, _, _) = shares.rank(gang)
-        return of_its_queue, priority
-
-    for _, peers in itertools.groupby(ranked, level):
+    for _, peers in itertools.groupby(ranked, shares.level):
         patient: list[Gang] = []
         sizes: list[float] = []
         for gang in peers:

@@ -1,6 +1,7 @@
-"""An estimate of where a gang would fit. It only chooses whom to show: Volcano places."""
+"""An estimate of where a gang would fit. Volcano has the last word."""
 
 import heapq
+import itertools
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -13,6 +14,8 @@ Room = dict[str, Amounts]
 """By node, and by queue under its `account`. A queue lists only what it has a limit on."""
 Use = Mapping[str, Amounts]
 """What some pods take of a `Room`."""
+Spread = tuple[Mapping[str, int], ...]
+"""For each `Need` of a gang, how many of its pods are on each node."""
 
 
 def amounts_of(resources: Resources) -> Amounts:
@@ -88,29 +91,37 @@ def allows(room: Room, use: Use) -> bool:
 
 def fit(shape: Shape, room: Room, nodes: Sequence[str]) -> Use | None:
     """A use that the room allows, on the first of the nodes that will do."""
+    return found[0] if (found := pack(shape, room, nodes)) else None
+
+
+def pack(shape: Shape, room: Room, nodes: Sequence[str]) -> tuple[Use, Spread] | None:
+    """The use that `fit` gives, and where each pod is in it."""
     queue, total = account(shape.queue), shape.total
     if queue not in room or not allows(room, {queue: total}):
         return None
     # Whichever role is placed first may take the only nodes that the other can use.
-    for needs in dict.fromkeys((shape.needs, shape.needs[::-1])):
+    for step in (1, -1)[: len(shape.needs) or 1]:
         use: dict[str, Amounts] = {queue: total}
-        if all(_pack(need, room, nodes, use) for need in needs):
-            return use
+        placed = (_pack(need, room, nodes, use) for need in shape.needs[::step])
+        spread = tuple(itertools.takewhile(bool, placed))
+        if len(spread) == len(shape.needs):
+            return use, spread[::step]
     return None
 
 
-def _pack(need: Need, room: Room, nodes: Sequence[str], use: Room) -> bool:
-    left = need.count
+def _pack(need: Need, room: Room, nodes: Sequence[str], use: Room) -> dict[str, int]:
+    """Empty unless all fit."""
+    left, counts = need.count, {}
     for node in filter(need.nodes.__contains__, nodes):
         taken, here = use.get(node, {}), left
         for name, each in need.each:
             here = min(here, (room[node].get(name, 0) - taken.get(name, 0)) // each)
         if here > 0:
             use[node] = added((taken, {name: each * here for name, each in need.each}))
-            left -= here
+            left, counts[node] = left - here, here
             if not left:
-                return True
-    return False
+                return counts
+    return {}
 
 
 def scatter(shape: Shape, free: Room, nodes: Sequence[str]) -> Use | None:

@@ -35,6 +35,11 @@ class Shares:
         is_full = bool(first and oldest and (first < gang.rank or oldest[1:] < gang.rank[1:]))
         return -self._queues[name].priority, is_full, gang.rank
 
+    def level(self, gang: Gang) -> tuple[int, bool, int]:
+        """Its rank, but for its age."""
+        of_its_queue, is_full, (priority, _, _) = self.rank(gang)
+        return of_its_queue, is_full, priority
+
     def size(self, gang: Gang) -> float:
         return self._part(gang.shape.total)
 
@@ -44,6 +49,11 @@ class Shares:
     def is_exceeded_by(self, gang: Gang) -> bool:
         name = gang.shape.queue
         return self._part(added((self._used.get(name, {}), gang.shape.total))) > self._share[name]
+
+    def is_reached(self, name: str, starting: Sequence[Gang]) -> bool:
+        """By what the queue runs, and by its gangs among those."""
+        more = (gang.shape.total for gang in starting if gang.shape.queue == name)
+        return self._part(added((self._used.get(name, {}), *more))) >= self._share[name]
 
     def _fill(self, holders: Sequence[Holder]) -> dict[str, Rank]:
         """Adds up each queue's use. Gives the holder with which it reaches its share."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 
 from spark_volcano._core.views import Key
-from spark_volcano._protocol.room import Amounts, Room, Shape, Use
+from spark_volcano._protocol.room import Amounts, Room, Shape, Spread, Use
 
 Rank = tuple[int, float, Key]
 """The lowest goes first: by priority, then by age."""
@@ -31,6 +31,8 @@ class Gang:
     """By the policy of its priority class."""
     grows_to: int | None = None
     """The executors that Spark may ask for once it runs, if they are more than the gang has."""
+    may_nominate: bool = False
+    """Its pods may be told which nodes to try first."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,6 +79,8 @@ class Cluster:
     """It may have a node autoscaler."""
     is_growing: bool = False
     """One has added nodes of late."""
+    is_packed: bool = False
+    """The controller has `--pack`."""
 
 
 class Reason(Enum):
@@ -106,6 +110,8 @@ class Place:
     """Since when it has been shown with room, by the estimate, and has not started."""
     is_capped: bool = False
     """Its queue's capability has no room for it, once the gangs ahead of it have theirs."""
+    nodes: Spread = ()
+    """Where its pods are to be nominated."""
     buying_since: float | None = field(default=None, compare=False)
     """Since when it has had no room, and its queue's capability has had room for it."""
 

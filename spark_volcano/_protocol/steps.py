@@ -45,6 +45,13 @@ class Mark:
     pods: Sequence[Pod]
 
 
+@dataclass(frozen=True)
+class Nominate:
+    """Have Volcano try these nodes first for these waiting pods. None takes that back."""
+
+    pods: Sequence[tuple[Pod, str | None]]
+
+
 Pair = tuple[Pod | None, Pod | str]
 """A placeholder, unless it is gone already, and what takes its room.
 
@@ -74,7 +81,7 @@ class Finish:
     outcome: Outcome
 
 
-Action = Patch | Create | Delete | Mark | Swap | Finish
+Action = Patch | Create | Delete | Mark | Nominate | Swap | Finish
 
 
 @dataclass(frozen=True)

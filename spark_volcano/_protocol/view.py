@@ -79,6 +79,8 @@ class View:
     """The controller's last order. Others have none."""
     may_grow: bool = False
     """Whether an autoscaler may add nodes. Only given for a gang that fits in part."""
+    nomination_refused: float | None = None
+    """When this process last failed to change one of its pods' nominated nodes."""
 
     def with_role(self, role: str) -> Sequence[Pod]:
         return self._by_role.get(role, ())

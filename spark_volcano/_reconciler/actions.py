@@ -15,7 +15,7 @@ from spark_volcano._kube.resources import PODS
 from spark_volcano._protocol import quota
 from spark_volcano._protocol.outcome import Ending, Outcome
 from spark_volcano._protocol.state import Group
-from spark_volcano._protocol.steps import Create, Delete, Mark, Patch, Swap
+from spark_volcano._protocol.steps import Create, Delete, Mark, Nominate, Patch, Swap
 from spark_volcano._protocol.view import View
 from spark_volcano._reconciler.cache import Cache, selector
 from spark_volcano._reconciler.ending import remove_job
@@ -36,7 +36,7 @@ class Actions:
         self.history = History(client)
 
     def take(
-        self, view: View, group: Group, action: Patch | Create | Delete | Mark | Swap
+        self, view: View, group: Group, action: Patch | Create | Delete | Mark | Nominate | Swap
     ) -> tuple[float, str | None]:
         """Gives the seconds to leave before the next step, and what the user should know."""
         match action:
@@ -53,6 +53,8 @@ class Actions:
             case Mark(pods):
                 with ThreadPoolExecutor(_AT_ONCE) as workers:
                     list(workers.map(self._mark, pods))
+            case Nominate(changes):
+                return 0.0, self._nominate(group, changes)
             case Swap(nodes):
                 swapper = Swapper(self._client, self._cache, group)
                 return (0.0 if swapper.swap(nodes) else _CONFLICT_PAUSE), swapper.notice
@@ -149,6 +151,32 @@ class Actions:
             if error.status not in (404, 409):
                 raise
         self._cache.pods.note(stored)
+
+    def _nominate(self, group: Group, changes: Sequence[tuple[Pod, str | None]]) -> str | None:
+        """A refusal must not keep the gang from being shown, so it is only noted."""
+
+        def nominate(change: tuple[Pod, str | None]) -> str | None:
+            pod, node = change
+            metadata = {"uid": pod.uid, "annotations": {marks.NOMINATED_ANNOTATION: node}}
+            body = {"metadata": metadata, "status": {"nominatedNodeName": node}}
+            try:
+                stored = self._client.patch(PODS, pod.namespace, pod.name, body, "status")
+            except ApiError as error:
+                return str(error)
+            self._cache.pods.note(stored)
+            return None if Pod.read(stored).nominated == node else "a webhook undoes it"
+
+        with ThreadPoolExecutor(_AT_ONCE) as workers:
+            errors = zip(changes, workers.map(nominate, changes), strict=True)
+            refused = {pod.uid: error for (pod, _), error in errors if error}
+        if not refused:
+            return None
+        self._cache.refresh(group.key)  # A pod that is bound or gone cannot be nominated.
+        for pod in self._cache.pods.get(group.key):
+            if pod.is_waiting and pod.uid in refused:
+                self._cache.seen(group.key).nomination_refused = self._client.now()
+                return f"Its pods' nominated nodes cannot be changed: {refused[pod.uid]}"
+        return None
 
     def _delete(self, view: View, group: Group, pods: Sequence[Pod]) -> None:
         def delete(pod: Pod) -> None:

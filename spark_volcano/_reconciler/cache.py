@@ -42,6 +42,7 @@ class Seen:
     """The node of each executor that we have bound, until the watch shows it."""
     handover: Handover | None = None
     """What our rights allow. None until this process has had to find out."""
+    nomination_refused: float | None = None
     undone: tuple[object, float] | None = None
     """A step that its owner has not taken, and since when."""
     shows_at: float = 0.0
@@ -185,6 +186,7 @@ class Cache:
             nodes={node.name: node for node in self._get("cordoned", stage is Stage.HANDOVER)},
             handover=seen.handover or Handover.SWAP,
             line=self.line,
+            nomination_refused=seen.nomination_refused,
             may_grow=may_advertise and self.may_grow(),
         )
 

@@ -14,7 +14,7 @@ from spark_volcano._job.handle import JobHandle, Until
 from spark_volcano._planner.build import plan_job
 from spark_volcano._planner.inputs.job import read_job
 from spark_volcano._protocol import ownership
-from spark_volcano._protocol.census import Patience
+from spark_volcano._protocol.census import Terms
 from tests.fake.api_server import ApiServer, Process
 from tests.fake.job import Job, Launcher, Said
 from tests.planner.jobs import ROOT, words
@@ -101,16 +101,14 @@ class Cluster:
         """A controller that needs no lease, and so no timer of its own."""
         process = self.as_controller()
         process.metrics = Metrics(process.client.now)
-        process.leader = Leader(
-            process.client, None, CONTROLLER, Patience(**terms), process.metrics
-        )
+        process.leader = Leader(process.client, None, CONTROLLER, Terms(**terms), process.metrics)
         self.clock.spawn(process.leader.start, process)
         self.settle()
         return process
 
     def replica(self):
         process = self.as_controller()
-        process.replica = Replica(process.client, None, LEASE_NAMESPACE, Patience())
+        process.replica = Replica(process.client, None, LEASE_NAMESPACE, Terms())
         self.clock.spawn(process.replica.run, process)
         self.settle()
         return process

@@ -1,7 +1,8 @@
 """Every gang that fits the empty cluster starts in the end, whichever shown gang gets room first.
 
 Small jobs keep coming faster than they end. Of the gangs that are shown, those start that fit, the
-smallest first, on nodes drawn at random or on the emptiest. Some then take more room.
+smallest first, on nodes drawn at random or on the emptiest, whatever was nominated. Some then take
+more room.
 """
 
 import dataclasses
@@ -19,17 +20,18 @@ STEP, LONGEST_RUN, PATIENCE, LAST_STEP = 10, 300, 100, 1500
 
 
 class World:
-    def __init__(self, seed):
+    def __init__(self, seed, packs):
         self.rng = rng = random.Random(seed)
         self.nodes = {name: rng.choice((4, 8, 16)) for name in "wxyz"[: rng.randint(1, 4)]}
         self.queues = {name: Queue(weight=rng.randint(1, 3)) for name in "abc"}
         self.capability = {"c": rng.randint(4, 24)}
         self.declared = rng.choice((0, 0.5, 1))
-        self.place = (fit, scatter)[seed % 2]
+        self.place, self.packs = (fit, scatter)[seed % 2], packs
         self.now, self.waiting, self.running, self.last = NOW, {}, [], {}
 
     def seen(self, holders):
-        return cluster(holders, self.nodes, queues=self.queues, capability=self.capability)
+        found = cluster(holders, self.nodes, queues=self.queues, capability=self.capability)
+        return dataclasses.replace(found, is_packed=self.packs)
 
     def arrive(self, most_cpus):
         rng, name = self.rng, f"job-{self.rng.random()}"
@@ -43,6 +45,7 @@ class World:
             limit=lasts * rng.uniform(1, 3) if rng.random() < self.declared else math.inf,
             on=rng.sample(sorted(self.nodes), rng.randint(1, len(self.nodes))),
             overdue_at=self.now + PATIENCE,
+            may_nominate=self.packs,
         )
         if rng.random() < 0.3:
             new = dataclasses.replace(new, grows_to=2 * new.shape.pods)
@@ -86,8 +89,8 @@ class World:
         return due & self.waiting.keys()
 
 
-def crowded(seed):
-    world = World(seed)
+def crowded(seed, packs=False):
+    world = World(seed, packs)
     for _ in range(20):
         world.arrive(2)
         world.step()
@@ -95,8 +98,9 @@ def crowded(seed):
 
 
 @pytest.mark.parametrize("seed", range(25))
-def test_every_gang_that_fits_the_empty_cluster_starts(seed):
-    world, followed = crowded(seed)
+@pytest.mark.parametrize("packs", [False, True])
+def test_every_gang_that_fits_the_empty_cluster_starts(seed, packs):
+    world, followed = crowded(seed, packs)
 
     assert world.left_after_the_wait(followed) == set()
 

@@ -50,7 +50,7 @@ def test_a_younger_gang_is_hidden_from_its_submission_until_the_overdue_one_star
 
 @pytest.mark.parametrize(
     ("terms", "options", "after"),
-    [({}, LARGE, 1800), ({"default": 100}, LARGE, 100), ({"least": 200}, OVERDUE, 200)],
+    [({}, LARGE, 1800), ({"timeout": 100}, LARGE, 100), ({"least_timeout": 200}, OVERDUE, 200)],
 )
 def test_the_controller_sets_the_default_and_the_least_timeout(cluster, terms, options, after):
     cluster.leader(**terms)

@@ -36,6 +36,9 @@ spec:
             {{- with .Values.controller.minStarvationTimeout }}
             - {{ printf "--min-starvation-timeout=%s" . | quote }}
             {{- end }}
+            {{- if .Values.controller.pack }}
+            - --pack
+            {{- end }}
           ports:
             - {name: metrics, containerPort: 8080}
           livenessProbe:
