@@ -18,6 +18,8 @@ _LOOKS = {
     "line": ("spark-volcano controller", "#06336b"),
     "line-80": ("controller, gangs of 80%", "#2a8f7a"),
     "line-undeclared": ("controller, no limits", "#7a5fb8"),
+    "packed": ("controller --pack", "#b8860b"),
+    "packed-80": ("--pack, gangs of 80%", "#8b4513"),
 }
 _PANELS = {"total_s": "Time to finish all jobs", "executor_wait_p95_s": "Executor wait, p95"}
 

@@ -62,6 +62,8 @@ def _programs_of(contender: str, plane: ControlPlane, period: float) -> Abstract
         return programs.yunikorn(plane.admin, directory, period)
     if contender.startswith("line"):
         return ours.controller(plane.admin, directory, period)
+    if contender.startswith("packed"):
+        return ours.controller(plane.admin, directory, period, "--pack")
     return nullcontext()
 
 

@@ -20,7 +20,7 @@ from spark_volcano._job.handle import Interrupted, Until
 from spark_volcano._planner.build import plan_job
 from spark_volcano._planner.inputs.job import read_job
 from spark_volcano._planner.model import JobPlan
-from spark_volcano._protocol.census import Patience
+from spark_volcano._protocol.census import Terms
 from spark_volcano._protocol.submission import Launch
 
 COMMAND_START = 0.6
@@ -71,8 +71,8 @@ def _patience(app: Application) -> Object:
 
 
 @contextmanager
-def controller(admin: Admin, directory: Path, period: float) -> Iterator[None]:
-    timeout = f"--starvation-timeout={math.ceil(Patience.default * period)}s"
+def controller(admin: Admin, directory: Path, period: float, *flags: str) -> Iterator[None]:
+    timeout = f"--starvation-timeout={math.ceil(Terms.timeout * period)}s"
     program = Controller(admin, directory)
     program.command = [
         sys.executable,
@@ -82,6 +82,7 @@ def controller(admin: Admin, directory: Path, period: float) -> Iterator[None]:
         "controller",
         "-A",
         timeout,
+        *flags,
     ]
     with program.leading():
         yield

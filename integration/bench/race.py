@@ -29,6 +29,8 @@ CONTENDERS = {
     "line": ours.declared,
     "line-80": ours.enough_to_work,
     "line-undeclared": ours.undeclared,
+    "packed": ours.declared,
+    "packed-80": ours.enough_to_work,
 }
 STALL = 30.0
 """Periods in which every job waits for room and no pod gets any: a deadlock."""

@@ -7,7 +7,7 @@ from integration.bench.large_gang import SIZES
 from integration.cluster.admin import Object
 
 PEERS = ("default", "recipe", "sla", "yunikorn")
-_DECLARED = ("line", "line-80")
+_DECLARED = ("line", "line-80", "packed", "packed-80")
 OURS = ("reserve", *_DECLARED, "line-undeclared")
 Target = tuple[str, str, float, float]
 """What is measured, how it came about, the figure, and the most that it may be."""

@@ -5,7 +5,7 @@ import sys
 from spark_volcano._cli.main import main
 from spark_volcano._controller import line as controllers_line
 from spark_volcano._controller import progress
-from spark_volcano._protocol import backfill, handover, line, order
+from spark_volcano._protocol import backfill, handover, line, order, short_first
 
 _TIMERS = {
     (module, name): getattr(module, name)
@@ -14,6 +14,7 @@ _TIMERS = {
         line: ["HIDING", "FIRST_PAUSE", "LINGER"],
         order: ["ROTATION", "DOUBT", "REST"],
         backfill: ["HORIZON"],
+        short_first: ["SHORT"],
         progress: ["SETTLE"],
         controllers_line: ["TICK"],
     }.items()
