@@ -176,3 +176,24 @@ def test_so_is_one_that_is_to_avoid_a_node(crowded):
     crowded.leader(packs=True)
 
     assert nominated(waiting(crowded, "", "job")) == []
+
+
+def test_a_job_with_no_placeholders_is_left_to_volcano(crowded):
+    crowded.leader(packs=True)
+
+    assert nominated(waiting(crowded, "spark.volcano.gang=admit", "job")) == []
+
+
+@pytest.mark.parametrize("is_refused", [False, True])
+def test_a_gang_that_cannot_be_nominated_stays_out_of_kept_room(cluster, is_refused):
+    occupy(cluster, "c", 4)
+    cluster.leader(packs=True)
+    cluster.submit(name="first").bind_gang("aa")
+    waiting(cluster, "spark.executor.cores=8 spark.volcano.starvationTimeout=1s", "large")
+    cluster.run(5)
+    cluster.api.refuse(lambda request: is_refused and is_nomination(request))
+
+    job = waiting(cluster, "spark.executor.instances=1", "job")
+    cluster.run(5)
+
+    assert is_shown(job) is not is_refused
