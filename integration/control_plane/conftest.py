@@ -5,6 +5,7 @@ import pytest
 from integration.cluster.kube_scheduler import run_kube_scheduler
 from integration.cluster.proxy import Proxy
 from integration.cluster.simulated import simulated_cluster
+from integration.cluster.volcano import scheduler_config
 from integration.install import CHECKOUT, ON_YUNIKORN
 from integration.standin.drivers import Drivers
 from integration.standin.jobs import Jobs
@@ -83,3 +84,17 @@ def proxy(tier, jobs):
     with Proxy(tier[0]).running() as proxy:
         jobs.conf["spark.master"] = f"k8s://{proxy.url}"
         yield proxy
+
+
+@pytest.fixture
+def full_cluster(jobs, add_node, scheduler, namespace):
+    """A job that has all 8 CPUs, 4 of them for its gang, where Volcano may preempt."""
+    config = scheduler_config()
+    config["tiers"][1]["plugins"].remove({"name": "overcommit"})
+    scheduler.configure(config, actions="enqueue, allocate, preempt, backfill")
+    add_node(cpu=8)
+    job = jobs.submit({"spark.executor.instances": 7, "spark.volcano.minExecutors": 3}).reaches(
+        "running"
+    )
+    namespace.wait(lambda: job.group()["status"].get("running") == 8, "it to fill the node")
+    return job

@@ -2,8 +2,6 @@
 
 import pytest
 
-from integration.cluster.volcano import scheduler_config
-
 OVERRAN = 124
 EXECUTORS = "spark.executor.instances"
 LIMIT = "spark.volcano.maxRuntime"
@@ -139,18 +137,6 @@ def test_a_queue_closes_once_its_hidden_job_is_cancelled(
     namespace.wait(lambda: state() == "Closing", "the queue to be closing")
     assert jobs.run("cancel", job.name).wait() == 0
     namespace.wait(lambda: state() == "Closed", "the queue to close")
-
-
-@pytest.fixture
-def full_cluster(jobs, add_node, scheduler, namespace):
-    """A job that has all 8 CPUs, 4 of them for its gang, where Volcano may preempt."""
-    config = scheduler_config()
-    config["tiers"][1]["plugins"].remove({"name": "overcommit"})
-    scheduler.configure(config, actions="enqueue, allocate, preempt, backfill")
-    add_node(cpu=8)
-    job = jobs.submit({EXECUTORS: 7, "spark.volcano.minExecutors": 3}).reaches("running")
-    namespace.wait(lambda: job.group()["status"].get("running") == 8, "it to fill the node")
-    return job
 
 
 @pytest.mark.slow

@@ -2,8 +2,6 @@
 
 import pytest
 
-from integration.cluster.volcano import scheduler_config
-
 EXECUTORS, CORES = "spark.executor.instances", "spark.executor.cores"
 
 
@@ -48,13 +46,9 @@ def test_a_short_gang_passes_an_older_one(jobs, add_node, kubelet, namespace, sc
 
 
 @pytest.mark.slow
-def test_a_gang_that_loses_its_nominated_room_still_preempts(jobs, add_node, namespace, scheduler):
-    config = scheduler_config()
-    config["tiers"][1]["plugins"].remove({"name": "overcommit"})
-    scheduler.configure(config, actions="enqueue, allocate, preempt, backfill")
-    add_node(cpu=8)
-    elastic = jobs.submit({EXECUTORS: 7, "spark.volcano.minExecutors": 3}).reaches("running")
-    namespace.wait(lambda: elastic.group()["status"].get("running") == 8, "it to fill the node")
+def test_a_gang_that_loses_its_nominated_room_still_preempts(
+    jobs, full_cluster, add_node, namespace, scheduler
+):
     jobs.submit({EXECUTORS: 20, "spark.volcano.priorityClassName": "spark-low"}).reaches("queued")
     scheduler.stop()
     spare = add_node(cpu=3)
