@@ -12,10 +12,10 @@ from spark_volcano._core.selectors import satisfies, selects
 
 HOSTNAME_LABEL = "kubernetes.io/hostname"
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 
 _CORDON = {"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"}
 _RULES = ("affinity", "nodeSelector", "overhead", "resources", "tolerations")
-_PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 _SHARED_DEVICES = ("volcano.sh/", "huawei.com/Ascend", "nvidia.com/gpumem", "nvidia.com/gpucores")
 
 
@@ -138,7 +138,7 @@ def _parse(asked: str, host_ports: frozenset[int], bound_late: bool, spreads: bo
         ],
         host_ports=host_ports,
         needs_scheduler=bool(bound_late or beside or apart or shares_devices),
-        has_preferences=spreads or any((each or {}).get(_PREFERRED) for each in affinity.values()),
+        has_preferences=spreads or any((each or {}).get(PREFERRED) for each in affinity.values()),
     )
 
 

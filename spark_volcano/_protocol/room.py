@@ -1,7 +1,6 @@
 """An estimate of where a gang would fit. Volcano has the last word."""
 
 import heapq
-import itertools
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -100,12 +99,15 @@ def pack(shape: Shape, room: Room, nodes: Sequence[str]) -> tuple[Use, Spread] |
     if queue not in room or not allows(room, {queue: total}):
         return None
     # Whichever role is placed first may take the only nodes that the other can use.
-    for step in (1, -1)[: len(shape.needs) or 1]:
+    for step in (1, -1) if len(shape.needs) > 1 else (1,):
         use: dict[str, Amounts] = {queue: total}
-        placed = (_pack(need, room, nodes, use) for need in shape.needs[::step])
-        spread = tuple(itertools.takewhile(bool, placed))
-        if len(spread) == len(shape.needs):
-            return use, spread[::step]
+        spread = []
+        for need in shape.needs[::step]:
+            if not (counts := _pack(need, room, nodes, use)):
+                break
+            spread.append(counts)
+        else:
+            return use, tuple(spread[::step])
     return None
 
 

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from spark_volcano._core.placement import PREFERRED, REQUIRED
 from spark_volcano._core.quantity import parse_quantity
 from spark_volcano._errors import InputError
 from spark_volcano._planner.inputs import scalars, values
@@ -58,15 +59,13 @@ _REQUIREMENTS = [{"key": str, "operator": str, "values": [str]}]
 _NODE_TERM = _fields(_REQUIREMENTS, "matchExpressions matchFields")
 _SELECTOR = {"matchLabels": _LABELS, "matchExpressions": _REQUIREMENTS}
 _POD_TERM = {"labelSelector": _SELECTOR, "namespaceSelector": _SELECTOR, "topologyKey": str}
-_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
-_PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 _AFFINITY = {
     "nodeAffinity": {
-        _REQUIRED: {"nodeSelectorTerms": [_NODE_TERM]},
-        _PREFERRED: [{"weight": int, "preference": _NODE_TERM}],
+        REQUIRED: {"nodeSelectorTerms": [_NODE_TERM]},
+        PREFERRED: [{"weight": int, "preference": _NODE_TERM}],
     },
     **_fields(
-        {_REQUIRED: [_POD_TERM], _PREFERRED: [{"weight": int, "podAffinityTerm": _POD_TERM}]},
+        {REQUIRED: [_POD_TERM], PREFERRED: [{"weight": int, "podAffinityTerm": _POD_TERM}]},
         "podAffinity podAntiAffinity",
     ),
 }
