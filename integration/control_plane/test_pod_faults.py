@@ -103,12 +103,16 @@ def test_an_evicted_placeholder_is_replaced(jobs, kubelet):
     jobs.assert_nothing_left()
 
 
-def test_a_placeholder_that_is_deleted_in_the_queue_is_replaced(jobs, namespace, add_node):
-    job = jobs.submit({"spark.executor.instances": 3}, runSeconds=0).reaches("queued")
-    namespace.delete("pods", f"{job.name}-h2")
+@pytest.mark.parametrize(("executors", "cores"), [(3, 1), (1, 3)])
+def test_a_placeholder_that_is_deleted_in_the_queue_is_replaced(
+    jobs, namespace, add_node, executors, cores
+):
+    conf = {"spark.executor.instances": executors, "spark.executor.cores": cores}
+    job = jobs.submit(conf, runSeconds=0).reaches("queued")
+    namespace.delete("pods", f"{job.name}-h1")
 
     job.says("Replacing a lost placeholder")
-    add_node(cpu=1)
+    add_node(cpu=4)
     assert job.wait() == 0
 
 

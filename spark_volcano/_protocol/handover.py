@@ -72,7 +72,7 @@ def keep_placeholders(view: View, group: Group, wanted: int) -> Step:
         return step.waking(group.quota_retry.at)
     names = missing_placeholders(group, held, wanted)
     some = ", ".join(names[:3]) + (" and more" if names[3:] else "")
-    was_bare = group.stage is Stage.QUEUED and not any(pod.verdict.reason for pod in held)
+    was_bare = group.stage is Stage.QUEUED and view.was_bare
     return Step(
         Create(names), notice=None if was_bare else f"Replacing a lost placeholder: {some}."
     )

@@ -43,6 +43,7 @@ class Seen:
     handover: Handover | None = None
     """What our rights allow. None until this process has had to find out."""
     nomination_refused: float | None = None
+    was_bare: bool = False
     undone: tuple[object, float] | None = None
     """A step that its owner has not taken, and since when."""
     shows_at: float = 0.0
@@ -156,7 +157,11 @@ class Cache:
         driver = driver_among(pods)
         ended = (seen.group.outcome if seen.group else None) or seen.ended
         view = View(self._client.now(), group, pods, ended or driver_outcome(driver))
-        return self._with_context(view, group, seen) if group else view
+        if not group:
+            return view
+        if group.is_bare or len(view.placeholders) >= group.record.executors:
+            seen.was_bare = group.is_bare
+        return self._with_context(view, group, seen)
 
     def _with_context(self, view: View, group: Group, seen: Seen) -> View:
         """A cache of one job watches each of these only in the stages that look at it."""
@@ -187,6 +192,7 @@ class Cache:
             handover=seen.handover or Handover.SWAP,
             line=self.line,
             nomination_refused=seen.nomination_refused,
+            was_bare=seen.was_bare,
             may_grow=may_advertise and self.may_grow(),
         )
 

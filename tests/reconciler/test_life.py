@@ -72,14 +72,21 @@ def test_a_job_that_does_not_change_is_not_written(cluster, stage):
     assert (job.stage, cluster.writes(mark)) == (stage, [])
 
 
-def test_a_lost_placeholder_is_replaced(cluster):
-    job = cluster.submit().admit()
+@pytest.mark.parametrize("tried", [False, True])
+@pytest.mark.parametrize("executors", [1, 2])
+def test_a_lost_placeholder_is_replaced(cluster, caplog, has_controller, executors, tried):
+    caplog.set_level("INFO")
+    job = cluster.submit(f"spark.executor.instances={executors}").admit()
+    if tried:
+        job.leave_waiting("0/3 nodes are unavailable")
     before = {pod.uid for pod in job.pods(PLACEHOLDER)}
 
     job.lose(PLACEHOLDER)
 
     after = {pod.uid for pod in job.pods(PLACEHOLDER)}
-    assert (len(after), len(after - before)) == (2, 1)
+    assert (len(after), len(after - before)) == (executors, 1)
+    told = caplog.text if has_controller else "\n".join(job.said)
+    assert "Replacing a lost placeholder: job-h1." in told
 
 
 def test_a_job_times_out_with_its_reason_and_leaves_nothing(cluster):

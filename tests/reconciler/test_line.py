@@ -181,6 +181,20 @@ def test_a_bare_job_gets_its_placeholders_as_it_nears_the_front(cluster, deep):
     assert (is_shown(bare), len(bare.pods(PLACEHOLDER))) == (True, 33)
 
 
+def test_the_placeholders_of_a_bare_job_are_called_lost_only_once_it_has_had_them(
+    cluster, deep, caplog
+):
+    caplog.set_level("INFO")
+    _, jobs, bare = deep
+    cancel_job(cluster.user().client, jobs[0].key)
+    cluster.settle()
+    assert "lost placeholder" not in caplog.text
+
+    bare.lose(PLACEHOLDER)
+
+    assert f"{bare.name}: Replacing a lost placeholder" in caplog.text
+
+
 def test_a_job_that_joins_a_deep_line_creates_no_placeholder(cluster, deep):
     mark = cluster.mark()
     job = cluster.submit(TOO_LARGE, name="last")
