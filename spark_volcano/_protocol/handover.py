@@ -72,10 +72,8 @@ def keep_placeholders(view: View, group: Group, wanted: int) -> Step:
         return step.waking(group.quota_retry.at)
     names = missing_placeholders(group, held, wanted)
     some = ", ".join(names[:3]) + (" and more" if names[3:] else "")
-    was_bare = group.stage is Stage.QUEUED and view.was_bare
-    return Step(
-        Create(names), notice=None if was_bare else f"Replacing a lost placeholder: {some}."
-    )
+    is_lost = view.had_placeholders or group.stage is not Stage.QUEUED
+    return Step(Create(names), notice=f"Replacing a lost placeholder: {some}." if is_lost else None)
 
 
 def missing_placeholders(group: Group, held: Sequence[Pod], wanted: int) -> list[str]:

@@ -81,8 +81,8 @@ class View:
     """Whether an autoscaler may add nodes. Only given for a gang that fits in part."""
     nomination_refused: float | None = None
     """When this process last failed to change one of its pods' nominated nodes."""
-    was_bare: bool = False
-    """Whether this process has seen the gang bare, and not with all its placeholders since."""
+    had_placeholders: bool = False
+    """Whether this process has seen the gang with all of them, and not bare since."""
 
     def with_role(self, role: str) -> Sequence[Pod]:
         return self._by_role.get(role, ())

@@ -43,7 +43,7 @@ class Seen:
     handover: Handover | None = None
     """What our rights allow. None until this process has had to find out."""
     nomination_refused: float | None = None
-    was_bare: bool = False
+    had_placeholders: bool = False
     undone: tuple[object, float] | None = None
     """A step that its owner has not taken, and since when."""
     shows_at: float = 0.0
@@ -160,7 +160,7 @@ class Cache:
         if not group:
             return view
         if group.is_bare or len(view.placeholders) >= group.record.executors:
-            seen.was_bare = group.is_bare
+            seen.had_placeholders = not group.is_bare
         return self._with_context(view, group, seen)
 
     def _with_context(self, view: View, group: Group, seen: Seen) -> View:
@@ -192,7 +192,7 @@ class Cache:
             handover=seen.handover or Handover.SWAP,
             line=self.line,
             nomination_refused=seen.nomination_refused,
-            was_bare=seen.was_bare,
+            had_placeholders=seen.had_placeholders,
             may_grow=may_advertise and self.may_grow(),
         )
 

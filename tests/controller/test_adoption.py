@@ -95,6 +95,13 @@ def test_executors_take_their_placeholders_room_with_what_the_keys_ask_for(launc
     assert job.told() == []
 
 
+def test_placeholders_that_take_two_steps_to_create_are_not_called_lost(launch):
+    job = launch({"spark.executor.instances": "201"})
+
+    assert len(job.pods(PLACEHOLDER)) == 201
+    assert not [each for each in job.told() if "lost placeholder" in each]
+
+
 def test_placeholders_follow_the_template_that_the_driver_mounts(launch, tmp_path):
     (file := tmp_path / "pod.yaml").write_text("spec: {nodeSelector: {disk: ssd}}")
     job = launch({"spark.kubernetes.executor.podTemplateFile": file})

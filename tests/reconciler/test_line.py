@@ -195,6 +195,23 @@ def test_the_placeholders_of_a_bare_job_are_called_lost_only_once_it_has_had_the
     assert f"{bare.name}: Replacing a lost placeholder" in caplog.text
 
 
+def test_nor_does_a_new_leader_call_lost_those_that_the_last_had_yet_to_create(
+    cluster, deep, caplog
+):
+    caplog.set_level("INFO")
+    leader, jobs, bare = deep
+    cluster.api.refuse(lambda each: each.process is leader and role_in(each) == PLACEHOLDER)
+    cancel_job(cluster.user().client, jobs[0].key)
+    cluster.settle()
+    assert (is_shown(bare), bare.pods(PLACEHOLDER)) == (True, [])
+    leader.dead = True
+
+    cluster.leader()
+
+    assert len(bare.pods(PLACEHOLDER)) == 33
+    assert "lost placeholder" not in caplog.text
+
+
 def test_a_job_that_joins_a_deep_line_creates_no_placeholder(cluster, deep):
     mark = cluster.mark()
     job = cluster.submit(TOO_LARGE, name="last")
