@@ -32,6 +32,7 @@ def test_a_short_gang_passes_an_older_one(jobs, add_node, kubelet, namespace, sc
     add_node(cpu=3)
     first = jobs.submit().reaches("running")
     older = jobs.submit().reaches("queued")
+    namespace.holds(lambda: not older.bound_pods(), "it ages: creation times are in seconds", 1)
     short = jobs.submit({"spark.volcano.maxRuntime": "10m"}).reaches("queued")
 
     scheduler.stop()  # A cycle that comes before the controller's step goes by age.
