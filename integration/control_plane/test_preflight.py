@@ -9,7 +9,7 @@ import yaml
 
 from integration.cluster.admin import read_objects
 from integration.cluster.injector import injecting_sidecars
-from integration.install import CHECKOUT, KUBERNETES, OLDER_VOLCANO
+from integration.install import CHECKOUT, KUBERNETES, OLDER_VOLCANO, SetupError
 
 FAILED = 69
 OLD_CRDS = CHECKOUT.parent / "shared" / "crds" / "volcano-1.9"
@@ -119,8 +119,20 @@ def without_topology(crd):
     return crd
 
 
+def assert_refuses_to_pack(add_controller):
+    controller = add_controller("-A", "--pack")
+    with pytest.raises(SetupError, match=r"--pack needs Volcano 1\.12"):
+        controller.start()
+    assert not controller.holder()
+
+
+@pytest.mark.skipif(not OLDER_VOLCANO, reason="This one takes nominations.")
+def test_an_older_volcano_rules_out_packing(add_controller):
+    assert_refuses_to_pack(add_controller)
+
+
 @pytest.mark.skipif(bool(OLDER_VOLCANO), reason="It starts from a CRD that has the field.")
-def test_a_field_that_an_older_crd_would_drop(refused, admin, namespace):
+def test_what_an_older_crd_rules_out(refused, admin, namespace, add_controller):
     name = "podgroups.scheduling.volcano.sh"
     current = admin.get("customresourcedefinitions", name)["spec"]["versions"]
     older = [without_topology(admin.get("customresourcedefinitions", name))]
@@ -140,6 +152,7 @@ def test_a_field_that_an_older_crd_would_drop(refused, admin, namespace):
         try:
             serve(crd["spec"]["versions"], topology=False)
             (line,) = refused({"spark.volcano.networkTopology.mode": "hard"})
+            assert_refuses_to_pack(add_controller)
         finally:
             serve(current, topology=True)
         assert "has no spec.networkTopology, and would drop it silently" in line

@@ -11,7 +11,7 @@ from spark_volcano._controller.leader import Leader
 from spark_volcano._controller.metrics import Metrics
 from spark_volcano._diagnosis.findings import enforce, run_checks
 from spark_volcano._diagnosis.permissions import check_rights
-from spark_volcano._diagnosis.preflight import check_volcano
+from spark_volcano._diagnosis.preflight import check_nominations, check_volcano
 from spark_volcano._errors import ClusterError, PreflightError
 from spark_volcano._kube import lease
 from spark_volcano._kube.client import ApiError, Client
@@ -78,6 +78,9 @@ class Replica:
         enforce(
             run_checks({"rights": lambda: check_rights(client, scope, _TO_WATCH)}), _LOG.warning
         )
+        if self._terms.packs:
+            home = scope or self._lease.namespace
+            enforce(run_checks({"--pack": lambda: check_nominations(client, home)}), _LOG.warning)
         try:
             self._hold()
         except ApiError as error:

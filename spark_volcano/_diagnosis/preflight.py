@@ -53,6 +53,25 @@ def check_volcano(client: Client) -> list[Finding]:
     return [Finding("volcano", "error", message)]
 
 
+def check_nominations(client: Client, namespace: str) -> Iterator[Problem]:
+    """Volcano heeds them from 1.12, the release that also gave PodGroups a `networkTopology`."""
+    # No release has the second field, so the answer comes before any webhook is asked.
+    spec = {"networkTopology": {"mode": "soft"}, "sparkVolcanoCheck": True}
+    trial = {"apiVersion": POD_GROUPS.api_version, "kind": "PodGroup", "spec": spec}
+    trial["metadata"] = {"name": "spark-volcano-check"}
+    try:
+        client.create(POD_GROUPS, namespace, trial, dry_run=True, strict=True)
+    except ApiError as error:
+        if error.status != 400:
+            raise
+        if "spec.networkTopology" in str(error):
+            yield (
+                "error",
+                "--pack needs Volcano 1.12 or later: this one ignores the nodes that pods are "
+                "nominated to. Upgrade Volcano, or leave out --pack.",
+            )
+
+
 def group_checks(client: Client, group: Object, specs: Sequence[Object]) -> dict[str, Check]:
     return {
         "scheduler": lambda: _scheduler(client),
