@@ -194,6 +194,8 @@ class PodGroup:
     backend: str = field(default=marks.VOLCANO, kw_only=True)
     is_advertised: bool = field(default=False, kw_only=True)
     """To node autoscalers. Volcano does not try it meanwhile."""
+    has_topology: bool = field(default=False, kw_only=True)
+    """A `networkTopology`, by which Volcano keeps its pods close."""
 
     @staticmethod
     def read(stored: Object) -> "PodGroup":
@@ -213,6 +215,7 @@ class PodGroup:
             min_member=spec.get("minMember") or 0,
             min_task_member={name: tasks[name] for name in tasks if name != marks.ABSENT_TASK},
             is_advertised=marks.ABSENT_TASK in tasks,
+            has_topology=bool(spec.get("networkTopology")),
             min_resources=spec.get("minResources") or {},
             phase=(stored.get("status") or {}).get("phase") or "",
             running=(stored.get("status") or {}).get("running") or 0,

@@ -118,8 +118,11 @@ class Census:
         lacks_pods = len(view.placeholders if record.cluster_mode else view.executors) < executors
         if lacks_pods or record.priority is None or not nomination.is_possible(view):
             return False
-        return not any(
-            each.needs_scheduler or each.has_preferences or any(map(each.avoids, self._tainted))
+        return not group.has_topology and not any(
+            each.needs_scheduler
+            or each.host_ports
+            or each.has_preferences
+            or any(map(each.avoids, self._tainted))
             for each in {pod.placement for pod in view.pods}
         )
 

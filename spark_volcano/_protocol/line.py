@@ -95,11 +95,12 @@ def stored_place(group: Group) -> Place:
 
 
 def _place(view: View, group: Group) -> Place | None:
-    """None for a job that is newer than the controller's order."""
+    """None for a job, or a refusal to nominate it, that is newer than the controller's order."""
     if not waits(group, view.pods):
         return Place()
     if view.line is not None and group.record.priority is not None:
-        return view.line.get(group.key)
+        place = view.line.get(group.key)
+        return None if place and place.nodes and view.nomination_refused else place
     if group.stage is not Stage.QUEUED:
         return Place()
     alone = [Gang(group.key, Shape(group.queue), rank(group))]

@@ -174,7 +174,7 @@ class Actions:
         self._cache.refresh(group.key)  # A pod that is bound or gone cannot be nominated.
         for pod in self._cache.pods.get(group.key):
             if pod.is_waiting and pod.uid in refused:
-                self._cache.seen(group.key).nomination_refused = self._client.now()
+                self._cache.note_refused_nomination(group.key)
                 return f"Its pods' nominated nodes cannot be changed: {refused[pod.uid]}"
         return None
 

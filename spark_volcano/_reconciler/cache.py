@@ -137,6 +137,11 @@ class Cache:
         if pods:
             self.pods.refresh(key, namespace, labels=selector(name))
 
+    def note_refused_nomination(self, key: Key) -> None:
+        """The gang's place may rest on it, so the line must hear of it."""
+        self.seen(key).nomination_refused = self._client.now()
+        self._wake(key)
+
     def refresh_quotas(self) -> None:
         """Peers first: what one of them has created since then shows in the quota's use."""
         if (peers := self._extra.get("peers")) and (quotas := self._extra.get("quotas")):

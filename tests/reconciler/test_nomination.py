@@ -158,10 +158,11 @@ def test_a_refusal_is_tried_once_and_blocks_no_gang(crowded, status):
                 TERM | {"maxSkew": 1, "whenUnsatisfiable": "ScheduleAnyway"}
             ]
         },
+        {"containers": [{"name": "spark", "ports": [{"containerPort": 9000, "hostPort": 9000}]}]},
     ],
 )
 @pytest.mark.parametrize("role", ["driver", "executor"])
-def test_a_job_that_prefers_some_nodes_is_left_to_volcano(crowded, tmp_path, role, spec):
+def test_a_job_that_asks_more_of_a_node_than_room_is_left_to_volcano(crowded, tmp_path, role, spec):
     (template := tmp_path / "pod.json").write_text(json.dumps({"spec": spec}))
     crowded.leader(packs=True)
 
@@ -178,6 +179,13 @@ def test_so_is_one_that_is_to_avoid_a_node(crowded):
     assert nominated(waiting(crowded, "", "job")) == []
 
 
+@pytest.mark.parametrize("mode", ["soft", "hard"])
+def test_so_is_one_that_is_to_stay_close(crowded, mode):
+    crowded.leader(packs=True)
+
+    assert nominated(waiting(crowded, f"spark.volcano.networkTopology.mode={mode}", "job")) == []
+
+
 def test_a_job_with_no_placeholders_is_left_to_volcano(crowded):
     crowded.leader(packs=True)
 
@@ -192,8 +200,12 @@ def test_a_gang_that_cannot_be_nominated_stays_out_of_kept_room(cluster, is_refu
     waiting(cluster, "spark.executor.cores=8 spark.volcano.starvationTimeout=1s", "large")
     cluster.run(5)
     cluster.api.refuse(lambda request: is_refused and is_nomination(request))
+    mark = cluster.mark()
 
     job = waiting(cluster, "spark.executor.instances=1", "job")
     cluster.run(5)
 
     assert is_shown(job) is not is_refused
+    patches = (each for each in cluster.writes(mark) if (each.verb, each.name) == ("patch", "job"))
+    was_ever_shown = any(each.body.get("spec", {}).get("queue") == "default" for each in patches)
+    assert was_ever_shown is not is_refused
