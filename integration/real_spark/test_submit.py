@@ -196,3 +196,19 @@ def test_the_demo(spark_env, add_controller, has_controller):
         )
     )
     assert waits < first < runs < second
+
+
+@pytest.mark.slow
+def test_a_nominated_gang_runs_while_a_larger_one_waits(namespace, spark_env, add_controller):
+    add_controller("-A", "--pack").start()
+    submit = "spark-volcano", "submit", "--deploy-mode=cluster"
+    large = run(spark_env, *submit, "--detach", "--conf=spark.executor.instances=20", SUM)
+    assert large.returncode == 0, large.stderr
+    pods = record(namespace, "pods")
+
+    done = run(spark_env, *submit, SUM)
+
+    assert done.returncode == 0, done.stderr + done.stdout[-3000:]
+    assert RESULT in done.stdout
+    nominated = (e["object"] for e in pods if e["object"]["status"].get("nominatedNodeName"))
+    assert len({pod["metadata"]["name"] for pod in nominated if role(pod) == "placeholder"}) == 2
