@@ -87,14 +87,13 @@ class Backfill:
         keys = frozenset(plan.gang.key for plan in outlasted)
         # A pod that is yet to be created may be bound before it is nominated, and in kept room.
         nominates = gang.may_nominate and counts and (gang.is_complete or not keys)
-        nominated = self._fit(gang.shape, keys, is_nominated=True) if nominates else None
-        found = nominated or self._fit(gang.shape, keys)
+        found = self._fit(gang.shape, keys, nominates=nominates)
         if found is None or (starting := self._after(gang, found[0])) is None:
             return False
         if counts:
-            (use, self._plans), self._starting = found, starting
-            if nominated and (packed := pack(gang.shape, self._free, self._open)):
-                self.nominations[gang.key] = packed[1]
+            (use, self._plans, nodes), self._starting = found, starting
+            if nodes:
+                self.nominations[gang.key] = nodes
             alike = (p for p in starting if p.gang.shape.nodes == gang.shape.nodes)
             if self._now >= gang.overdue_at and len(self._binding(gang, [*alike])) < _LOOK_AHEAD:
                 starting.append(Plan(gang, self._now, use, freed(self._free)))
@@ -197,19 +196,24 @@ class Backfill:
         return terms.priority if terms else 0, -rank[0]
 
     def _fit(
-        self, shape: Shape, outlasted: frozenset[Key], *, is_nominated: bool = False
-    ) -> tuple[Use, list[Plan]] | None:
-        """Its use now, and the plans as they would be if it still ran at the start of those."""
-        if (refusal := (shape, outlasted, is_nominated)) in self._no_room:  # The rooms only shrink.
+        self, shape: Shape, outlasted: frozenset[Key], *, nominates: bool = False
+    ) -> tuple[Use, list[Plan], Spread] | None:
+        """Its use now, and the plans as they would be if it still ran at the start of those.
+
+        Last come the nodes to nominate it to, if any.
+        """
+        if (refusal := (shape, outlasted, nominates)) in self._no_room:  # The rooms only shrink.
             return None
-        if use := fit(shape, self._free, self._open):
+        if packed := pack(shape, self._free, self._open):
+            use, nodes = packed
             if not outlasted:
-                return use, self._plans
-            if not is_nominated:
-                # Volcano knows nothing of kept room, which is where the nodes are emptiest.
-                use = scatter(shape, self._free, self._open) or use
+                return use, self._plans, nodes if nominates else ()
+            if nominates and (plans := self._make_way(use, outlasted)):
+                return use, plans, nodes
+            # Volcano knows nothing of kept room, which is where the nodes are emptiest.
+            use = scatter(shape, self._free, self._open) or use
             if plans := self._make_way(use, outlasted):
-                return use, plans
+                return use, plans, ()
         self._no_room.add(refusal)
         return None
 
