@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from spark_volcano._core.marks import Object
 from spark_volcano._core.placement import Node, Placement
+from spark_volcano._core.podgroup import build_pod_group
 from spark_volcano._core.quantity import describe, only, parse_resources, short_of
 from spark_volcano._core.times import describe_duration, parse_time
 from spark_volcano._diagnosis import autoscalers, nodes, queues
@@ -55,10 +56,15 @@ def check_volcano(client: Client) -> list[Finding]:
 
 def check_nominations(client: Client, namespace: str) -> Iterator[Problem]:
     """Volcano heeds them from 1.12, the release that also gave PodGroups a `networkTopology`."""
-    # No release has the second field, so the answer comes before any webhook is asked.
-    spec = {"networkTopology": {"mode": "soft"}, "sparkVolcanoCheck": True}
-    trial = {"apiVersion": POD_GROUPS.api_version, "kind": "PodGroup", "spec": spec}
-    trial["metadata"] = {"name": "spark-volcano-check"}
+    trial = build_pod_group(
+        name="spark-volcano-check",
+        namespace=namespace,
+        min_member=1,
+        min_resources={},
+        topology={"mode": "soft"},
+        # No release has this field, so the answer comes before any webhook is asked.
+        base={"spec": {"sparkVolcanoCheck": True}},
+    )
     try:
         client.create(POD_GROUPS, namespace, trial, dry_run=True, strict=True)
     except ApiError as error:
