@@ -103,16 +103,16 @@ def test_an_evicted_placeholder_is_replaced(jobs, kubelet):
     jobs.assert_nothing_left()
 
 
-@pytest.mark.parametrize(("executors", "cores"), [(3, 1), (1, 3)])
+@pytest.mark.parametrize(("executors", "cores", "lost"), [(3, 1, "h2"), (1, 3, "h1")])
 def test_a_placeholder_that_is_deleted_in_the_queue_is_replaced(
-    jobs, namespace, add_node, executors, cores
+    jobs, namespace, add_node, executors, cores, lost
 ):
     conf = {"spark.executor.instances": executors, "spark.executor.cores": cores}
     job = jobs.submit(conf, runSeconds=0).reaches("queued")
-    namespace.delete("pods", f"{job.name}-h1")
+    namespace.delete("pods", f"{job.name}-{lost}")
 
     job.says("Replacing a lost placeholder")
-    add_node(cpu=4)
+    add_node(cpu=cores)
     assert job.wait() == 0
 
 
